@@ -1,0 +1,1 @@
+"""From a message's text to utterances and word pieces."""

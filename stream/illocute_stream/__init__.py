@@ -1,0 +1,1 @@
+"""The Illocute service: command line, Kafka worker and Redis state."""

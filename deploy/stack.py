@@ -1,0 +1,95 @@
+"""Run a broker, Redis and the Procfile on loopback until interrupted. The broker is noida-db, a stand-in for Kafka."""
+
+import argparse
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+HOST = "127.0.0.1"
+
+
+def redis_command(port: int, folder: Path) -> list[str]:
+    return ["redis-server", str(ROOT / "deploy/redis.conf"), "--bind", HOST, "--port", str(port), "--dir", str(folder)]
+
+
+def broker_command(port: int, folder: Path) -> list[str]:
+    # The binary itself, since its console script passes on no signals.
+    program = str(files("noida_db") / "noida-db")
+    return [program, "start", "--only", "kafka", "--host", HOST, "--kafka-port", str(port), "--data-dir", str(folder)]
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+@contextmanager
+def running(command: Sequence[str], log: Path | None = None) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a process out of reach of Ctrl-C, so that the stack can be stopped in order."""
+    with ExitStack() as stack:
+        output = stack.enter_context(log.open("ab")) if log else None
+        process = subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=output, start_new_session=True)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
+def serving(command: Sequence[str], port: int, log: Path) -> Iterator[None]:
+    if is_listening(port):
+        sys.exit(f"Port {port} is in use. Stop what listens there, or see `{sys.argv[0]} --help` for other ports.")
+    with running(command, log) as process:
+        while not is_listening(port):
+            if process.poll() is not None:
+                sys.exit(f"{command[0]} did not start: see {log}")
+            time.sleep(0.05)
+        yield
+
+
+def hash_key(folder: Path) -> str:
+    path = folder / "hash-key"
+    if not path.exists():
+        path.write_text(secrets.token_hex(32))
+    return path.read_text()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kafka-port", type=int, default=9092)
+    parser.add_argument("--redis-port", type=int, default=6390, help="not 6379, where a system's own Redis may be")
+    parser.add_argument("--data", type=Path, default=ROOT / ".stack", help="where state and logs are kept")
+    options = parser.parse_args()
+    data = options.data.resolve()
+    data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.environ |= {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "ILLOCUTE_KAFKA": f"{HOST}:{options.kafka_port}",
+        "ILLOCUTE_REDIS": f"redis://{HOST}:{options.redis_port}",
+        "ILLOCUTE_HASH_KEY": hash_key(data),
+    }
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        serving(redis_command(options.redis_port, data), options.redis_port, data / "redis.log"),
+        serving(broker_command(options.kafka_port, data / "broker"), options.kafka_port, data / "broker.log"),
+        running(["honcho", "start"]) as procfile,
+    ):
+        print(f"Kafka is at {HOST}:{options.kafka_port}. Try `illocute send` and `illocute tail`.", flush=True)
+        return procfile.wait()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

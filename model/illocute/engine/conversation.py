@@ -1,0 +1,136 @@
+"""One conversation during a step: it takes in messages, and then turns their scores into events."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from illocute.engine.fingerprints import Novelty
+from illocute.engine.inputs import Options
+from illocute.engine.scoring import Scored, Utterance
+from illocute.engine.state import ConversationState, ModelState
+from illocute.engine.viterbi import Decoder
+from illocute.events import Change, Event, Revision, Tag, Topic, event_id
+from illocute.messages import Message
+from illocute.model import Model
+from illocute.network.dah import Turn
+from illocute.text.splitting import MAX_UTTERANCE_CHARS, split_utterances
+
+# What each utterance with content words leaves of the topics before it.
+TOPIC_MEMORY = np.float32(0.8)
+_SMALLEST_MARGINAL = 0.001
+
+
+class Admitted(NamedTuple):
+    message: Message
+    utterances: list[Utterance]
+    edited: bool
+
+
+class Conversation:
+    """Works on a copy of a state, so a step that fails leaves no trace."""
+
+    def __init__(self, conversation_id: str, state: ConversationState, model: Model, options: Options) -> None:
+        self._id, self._state, self._model, self._options = conversation_id, copy.copy(state), model, options
+        self.is_new_to_model = state.model.model != model.id
+        mine = ModelState(model.id) if self.is_new_to_model else state.model
+        self.context = mine.context
+        self.decoder = Decoder(model.network.act_crf, mine.trellis)
+        self._topic_counts = np.frombuffer(mine.topics, np.float32)
+
+    def state(self, context: bytes) -> ConversationState:
+        self._state.model = ModelState(self._model.id, context, self._topic_counts.tobytes(), self.decoder.trellis())
+        return self._state
+
+    def admit(self, message: Message) -> Admitted | None:
+        """Split a message into utterances, or return nothing for a duplicate."""
+        state, fingerprinter, novelty = self._state, self._options.fingerprinter, Novelty.NEW
+        if message.id is not None:
+            novelty, state.messages = fingerprinter.recall(state.messages, message.id, message.text)
+            if novelty is Novelty.DUPLICATE:
+                return None
+        is_end_mark = message.final and not message.text.strip()
+        texts = split_utterances(message.text) if self._options.split or is_end_mark else [message.text]
+        speaker = fingerprinter.of(message.speaker) if message.speaker else b""
+        utterances = []
+        for text in texts:
+            utterances.append(Utterance(self._id, text, Turn.between(state.speaker, speaker)))
+            state.speaker = speaker
+        return Admitted(message, utterances, novelty is Novelty.EDIT)
+
+    def tag(self, admitted: Admitted, scores: list[Scored], now: float) -> list[Event]:
+        state, events = self._state, list[Event]()
+        for remaining, (utterance, scored) in enumerate(zip(admitted.utterances, scores, strict=True), 1 - len(scores)):
+            events.append(self._tag(admitted, utterance.text, scored))
+            state.utterances += 1
+            state.idle_at, state.ended = now + self._options.idle_seconds, False
+            ends_here = admitted.message.final and not remaining
+            if state.utterances % self._options.redecode_every == 0 and not ends_here:
+                changes = self._relabel()
+                self.decoder.settle()
+                events += self._revision(changes)
+        return events + self.end() if admitted.message.final else events
+
+    def idle(self, now: float) -> list[Event]:
+        if self._state.idle_at is None or now < self._state.idle_at:
+            return []
+        self._state.idle_at = None
+        return self._revision(self._relabel())
+
+    def end(self) -> list[Event]:
+        if self._state.ended:
+            return []
+        self._state.idle_at, self._state.ended = None, True
+        changes = self._relabel()
+        self.decoder.finish()
+        return self._revision(changes, final=True)
+
+    def _tag(self, admitted: Admitted, text: str, scored: Scored) -> Tag:
+        model, message = self._model, admitted.message
+        confidence = max(scored.marginals)
+        label = scored.marginals.index(confidence)
+        self.decoder.add(scored.scores, label)
+        return Tag(
+            *self._next_event(),
+            index=self._state.utterances,
+            message_id=message.id,
+            speaker=message.speaker,
+            text=text[:MAX_UTTERANCE_CHARS],
+            act=model.acts[label],
+            confidence=confidence,
+            marginals={act: p for act, p in zip(model.acts, scored.marginals, strict=True) if p >= _SMALLEST_MARGINAL},
+            damsl=model.damsl[model.acts[label]],
+            topic=self._topic(scored),
+            model=model.id,
+            timestamp=message.timestamp,
+            role=message.role,
+            forwarded_by=message.forwarded_by,
+            private=message.private,
+            edited=admitted.edited,
+            truncated=len(text) > MAX_UTTERANCE_CHARS,
+            meta=message.meta,
+        )
+
+    def _topic(self, scored: Scored) -> Topic | None:
+        counts = self._topic_counts
+        if scored.topic_counts is not None:
+            counts = TOPIC_MEMORY * counts + scored.topic_counts if len(counts) else scored.topic_counts
+            self._topic_counts = counts
+        if not len(counts):
+            return None
+        leading = int(counts.argmax())
+        return Topic(leading, round(float(counts[leading] / counts.sum()), 4), self._model.topics.version)
+
+    def _relabel(self) -> list[Change]:
+        acts, length = self._model.acts, self._state.utterances
+        return [Change(length - back, acts[old], acts[new]) for back, old, new in self.decoder.relabel()]
+
+    def _revision(self, changes: list[Change], final: bool = False) -> list[Event]:
+        if not (changes or final):
+            return []
+        return [Revision(*self._next_event(), changes, self._state.utterances - self.decoder.unsettled, final)]
+
+    def _next_event(self) -> tuple[str, str, str, int]:
+        names = (self._id, self._state.epoch, self._state.events)
+        self._state.events += 1
+        return event_id(*names), *names

@@ -1,0 +1,48 @@
+"""What is remembered of a conversation, and its binary form: a format byte, then MessagePack."""
+
+import msgspec
+
+from illocute.engine.viterbi import Trellis
+from illocute.errors import DamagedStateError, NewerFormatError
+
+FORMAT = 1
+
+
+class ModelState(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The part that only the model which wrote it can read."""
+
+    model: str
+    context: bytes = b""  # float32: both GRU states, then the CRF's prior for the next act
+    topics: bytes = b""  # float32 [topics]: the recent words that each explains
+    trellis: Trellis = Trellis()
+
+
+class ConversationState(msgspec.Struct, array_like=True, gc=False):
+    """Every field is immutable, so a shallow copy is a whole one."""
+
+    epoch: str
+    model: ModelState
+    events: int = 0
+    utterances: int = 0
+    speaker: bytes = b""  # a fingerprint of the latest one
+    messages: bytes = b""  # fingerprints of the latest ones that had ids
+    idle_at: float | None = None  # when a re-decode is due if nothing arrives, in seconds since 1970
+    ended: bool = False
+
+
+_encoder = msgspec.msgpack.Encoder()
+_decoder = msgspec.msgpack.Decoder(ConversationState)
+
+
+def dump_state(state: ConversationState) -> bytes:
+    return bytes([FORMAT]) + _encoder.encode(state)
+
+
+def load_state(data: bytes) -> ConversationState:
+    """Raises `NewerFormatError` or `DamagedStateError`."""
+    try:
+        if data[0] > FORMAT:
+            raise NewerFormatError("a conversation's state", data[0], FORMAT)
+        return _decoder.decode(memoryview(data)[1:])
+    except (IndexError, ValueError, msgspec.DecodeError) as error:
+        raise DamagedStateError("the bytes are not a conversation's state") from error

@@ -1,0 +1,102 @@
+"""The shared utterance encoder: word pieces in, one vector per piece out."""
+
+from collections.abc import Sequence
+from types import ModuleType
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from illocute.arrays import Ints
+from illocute.errors import MissingExtraError
+from illocute.network.config import BiGRUConfig, TransformerConfig
+from illocute.network.gru import GRUPair
+from illocute.network.packing import Packing, inverse, take
+
+
+class Encoder(nn.Module):
+    width: int
+
+    def forward(self, pieces: Ints, lengths: Ints) -> Tensor:
+        """Encode utterances given as their concatenated ids: [pieces] -> [pieces, width]."""
+        raise NotImplementedError
+
+
+class BiGRUEncoder(Encoder):
+    """Equations 1 and 2: word and character embeddings under a bidirectional GRU."""
+
+    SPELLING_BYTES = 12
+    spellings: Tensor
+
+    def __init__(self, config: BiGRUConfig, vocabulary_size: int, dropout: float) -> None:
+        super().__init__()
+        self.width = 2 * config.size
+        self.words = nn.Embedding.from_pretrained(torch.zeros(vocabulary_size, config.word_size), freeze=False)  # type: ignore[no-untyped-call]
+        self.register_buffer("spellings", torch.zeros(vocabulary_size, self.SPELLING_BYTES, dtype=torch.uint8))
+        self.chars = nn.Embedding(256, 16)
+        self.trigrams = nn.Linear(3 * 16, config.char_size)
+        self.dropout = nn.Dropout(dropout)
+        self.gru = GRUPair(config.word_size + config.char_size, config.size)
+
+    @torch.no_grad()
+    def start_from(self, pieces: Sequence[str], vectors: Tensor) -> None:
+        """Set how each piece is spelled, and its first vector."""
+        spelled = np.array([f"^{piece}$".encode() for piece in pieces], dtype=f"S{self.SPELLING_BYTES}")
+        self.spellings.copy_(torch.from_numpy(spelled.view(np.uint8).reshape(len(pieces), -1)))
+        self.words.weight.copy_(vectors)
+
+    def forward(self, pieces: Ints, lengths: Ints) -> Tensor:
+        # All that depends on the piece alone is computed once for each distinct piece.
+        distinct, slots = np.unique(pieces, return_inverse=True)
+        gates = self.gru.project(self._embed(distinct).expand(2, -1, -1)).flatten(0, 1)  # [2 * distinct, 3 * size]
+
+        packing = Packing(lengths)
+        both_ways = np.stack([slots[packing.rows], slots[packing.mirrored_rows] + len(distinct)])
+        state = gates.new_zeros(2, len(lengths), self.gru.size)
+        states = []
+        for projected in take(gates, both_ways.ravel()).view(2, len(pieces), -1).split_with_sizes(packing.sizes, 1):
+            state = self.gru.step(projected, state[:, : projected.shape[1]])
+            states.append(state)
+
+        side_by_side = np.stack([inverse(packing.rows), inverse(packing.mirrored_rows) + len(pieces)], axis=1)
+        return take(torch.cat(states, 1).flatten(0, 1), side_by_side.ravel()).view(len(pieces), self.width)
+
+    def _embed(self, pieces: Ints) -> Tensor:
+        chars = self.chars(take(self.spellings, pieces).long())  # [pieces, bytes, 16]
+        spelling = self.trigrams(chars.unfold(1, 3, 1).flatten(2)).amax(1)  # the character CNN of Ma and Hovy (2016)
+        embedded: Tensor = self.dropout(torch.cat([take(self.words.weight, pieces), spelling], 1))
+        return embedded
+
+
+class TransformerEncoder(Encoder):
+    """Any Hugging Face encoder."""
+
+    GROUP = 16  # utterances padded together
+
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__()
+        library = import_transformers()
+        self.transformer = library.AutoModel.from_config(library.AutoConfig.for_model(**config.architecture))
+        self.width = self.transformer.config.hidden_size
+        # The table's dense gradient would take a sixth of a training step on a CPU.
+        self.transformer.get_input_embeddings().requires_grad_(False)
+
+    def forward(self, pieces: Ints, lengths: Ints) -> Tensor:
+        starts, by_length = lengths.cumsum() - lengths, np.argsort(lengths, kind="stable")
+        encoded, rows = [], []
+        for group in np.array_split(by_length, -(-len(lengths) // self.GROUP)):
+            offsets = np.arange(lengths[group].max())
+            real = offsets < lengths[group, None]
+            positions = (starts[group, None] + offsets) * real
+            ids, mask = (torch.as_tensor(array, device=self.transformer.device) for array in (pieces[positions], real))
+            encoded.append(self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state[mask])
+            rows.append(positions[real])
+        return take(torch.cat(encoded), inverse(np.concatenate(rows)))
+
+
+def import_transformers() -> ModuleType:
+    try:
+        import transformers  # optional, and takes seconds to import
+    except ImportError as error:
+        raise MissingExtraError("A pretrained encoder", "pretrained") from error
+    return transformers

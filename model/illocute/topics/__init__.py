@@ -1,0 +1,1 @@
+"""Latent Dirichlet allocation: gensim fits the topics, and a batched E-step infers them."""

@@ -1,0 +1,99 @@
+"""Build the untrained model that a recipe describes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from gensim.models import KeyedVectors
+from msgspec.structs import replace
+from torch import Tensor
+
+from illocute.errors import TrainingError
+from illocute.labels import DAMSL
+from illocute.model import Model
+from illocute.network.config import TransformerConfig
+from illocute.network.dah import DAHCRF
+from illocute.network.encoders import BiGRUEncoder, TransformerEncoder, import_transformers
+from illocute.text.pieces import Vocabulary
+from illocute.topics.fitting import fit_topics
+from illocute.training.corpus import Conversation
+from illocute.training.recipe import Recipe
+
+MAX_ACTS = 256  # a back-pointer is one byte
+_EMBEDDING_SCALE = 0.4
+
+
+def untrained_model(recipe: Recipe, files: Sequence[Sequence[Conversation]]) -> Model:
+    """Fit the vocabulary and LDA to the training files, and start the network from pretrained weights."""
+    rows = [row for file in files for conversation in file for row in conversation]
+    acts = sorted({act for row in rows for act in row.acts})
+    if not 2 <= len(acts) <= MAX_ACTS:
+        raise TrainingError(f"the training data must have 2 to {MAX_ACTS} different acts, and has {len(acts)}")
+    documents = [
+        _without_speakers(conversation)
+        for dataset, file in zip(recipe.train, files, strict=True)
+        if dataset.topics
+        for conversation in file
+    ]
+    topics = fit_topics(documents, recipe.topics, recipe.seed)
+
+    pretrained = None
+    if recipe.pretrained and not recipe.glove:
+        vocabulary, pretrained = _load_pretrained(recipe.pretrained)
+    else:
+        vocabulary = Vocabulary.learn(row.text for row in rows)
+
+    config = recipe.network
+    if pretrained and isinstance(config.encoder, TransformerConfig):
+        architecture = pretrained.config.to_diff_dict() | config.encoder.architecture
+        config = replace(config, encoder=TransformerConfig(architecture=architecture))
+    torch.manual_seed(recipe.seed)
+    network = DAHCRF(config, len(vocabulary), len(acts), len(topics))
+    if pretrained and isinstance(network.encoder, TransformerEncoder):
+        network.encoder.transformer.load_state_dict(pretrained.state_dict())
+    if isinstance(network.encoder, BiGRUEncoder):
+        pieces = vocabulary.pieces()
+        vectors = torch.randn_like(network.encoder.words.weight)
+        if recipe.glove:
+            _copy_glove(recipe.glove, pieces, vectors)
+        elif pretrained:
+            _copy_principal_components(pretrained.get_input_embeddings().weight.detach()[: len(pieces)], vectors)
+        network.encoder.start_from(pieces, _EMBEDDING_SCALE * vectors)
+    return Model(recipe.name, {act: DAMSL.get(act) for act in acts}, vocabulary, network, topics)
+
+
+def _without_speakers(conversation: Conversation) -> str:
+    """People address each other by name, and a name is no subject."""
+    names = {str(row.speaker).lower() for row in conversation}
+    return " ".join(word for row in conversation for word in row.text.lower().split() if word.strip(":,") not in names)
+
+
+def _load_pretrained(name: str) -> tuple[Vocabulary, Any]:
+    library = import_transformers()
+    try:
+        tokenizer = library.AutoTokenizer.from_pretrained(name).backend_tokenizer
+        return Vocabulary.adapt(tokenizer), library.AutoModel.from_pretrained(name, use_safetensors=True).float()
+    except OSError as error:
+        raise TrainingError(f"cannot load the pretrained encoder {name}: {error}") from None
+
+
+def _copy_glove(path: Path, pieces: Sequence[str], vectors: Tensor) -> None:
+    try:
+        glove = KeyedVectors.load_word2vec_format(str(path), no_header=True)
+    except (OSError, ValueError) as error:
+        raise TrainingError(f"cannot read the GloVe file {path}: {error}") from None
+    known = [index for index, piece in enumerate(pieces) if piece in glove]
+    if len(known) < 2:
+        raise TrainingError(f"{path} has none of the training data's words")
+    found = vectors[known]
+    _copy_principal_components(torch.tensor(glove[[pieces[index] for index in known]]), found)
+    vectors[known] = found
+
+
+def _copy_principal_components(table: Tensor, vectors: Tensor) -> None:
+    """Fill the leading columns of `vectors` with as much of `table` as fits, at unit scale."""
+    centred = table - table.mean(0)
+    directions = torch.linalg.eigh(centred.T @ centred).eigenvectors.flip(1)[:, : vectors.shape[1]]
+    reduced = centred @ directions
+    vectors[:, : reduced.shape[1]] = reduced / reduced.std()

@@ -1,0 +1,3 @@
+from illocute_stream.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Topic administration, sending and tailing, on kafka-python."""

@@ -1,0 +1,52 @@
+"""The topics, and creating those that are missing."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka.errors import TopicAlreadyExistsError
+
+from illocute.messages import MAX_RECORD_BYTES
+from illocute_stream.broker.client import client_config, reaching_kafka
+from illocute_stream.settings import Settings
+
+MAX_REQUEST_BYTES = MAX_RECORD_BYTES + 2**20
+
+_EVENT_TOPICS = {"tag": "tags", "revision": "revisions", "rejected": "rejected"}
+# Messages are raw text, so they are not kept long.
+_MESSAGES_CONFIG = {"retention.ms": str(72 * 3600 * 1000), "max.message.bytes": str(MAX_REQUEST_BYTES)}
+
+
+@dataclass(frozen=True)
+class Topics:
+    namespace: str
+
+    @property
+    def messages(self) -> str:
+        return f"{self.namespace}.messages"
+
+    @property
+    def events(self) -> dict[str, str]:
+        """By event type."""
+        return {kind: f"{self.namespace}.{name}" for kind, name in _EVENT_TOPICS.items()}
+
+
+def ensure_topics(settings: Settings) -> Topics:
+    """Create the missing topics, with the cluster's default replication. Existing ones are left as they are."""
+    topics = Topics(settings.namespace)
+    configs = {topics.messages: _MESSAGES_CONFIG} | {name: {} for name in topics.events.values()}
+    with reaching_kafka(settings), closing(KafkaAdminClient(**client_config(settings))) as admin:
+        for name in sorted(configs.keys() - set(admin.list_topics())):
+            with suppress(TopicAlreadyExistsError):  # another command got there first
+                spec = {"num_partitions": settings.kafka_partitions, "configs": configs[name]}
+                admin.create_topics({name: spec}, wait_for_metadata=True)
+    return topics
+
+
+def has_consumed_before(settings: Settings) -> bool:
+    """Whether the workers' group has ever committed an offset."""
+    topic = Topics(settings.namespace).messages
+    config = client_config(settings) | {"group_id": settings.namespace, "enable_auto_commit": False}
+    with reaching_kafka(settings), closing(KafkaConsumer(**config)) as consumer:
+        numbers = consumer.partitions_for_topic(topic)
+        return any(consumer.committed(TopicPartition(topic, number)) for number in numbers)

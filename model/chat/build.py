@@ -40,9 +40,11 @@ def written_conversations() -> Iterator[Conversation]:
 
 
 def conversation_of(corpus: str, passage: Passage, labels: dict[str, str]) -> Conversation:
-    people = MAPPINGS.get(corpus, lambda _: [])
+    people = MAPPINGS.get(corpus, lambda _: list[str]())
     name = f"{corpus}/{passage.conversation}/{passage.part}"
-    return [Row(name, line.text, labels.get(line.key) or people(line.row) or None, line.speaker) for line in passage.lines]
+    return [
+        Row(name, line.text, labels.get(line.key) or people(line.row) or None, line.speaker) for line in passage.lines
+    ]
 
 
 def is_held_out(conversation: str) -> bool:

@@ -43,7 +43,7 @@ class Corpus:
     source: str | None = None
 
     def passages(self, root: Path) -> Iterator[Passage]:
-        for conversation, rows in groupby(self._rows(root), key=lambda row: str(row["conversation_id"])):
+        for conversation, rows in groupby(self.rows(root), key=lambda row: str(row["conversation_id"])):
             lines = [
                 Line(digest(conversation, str(position), text), row["speaker"], text, row)
                 for position, row in enumerate(rows)
@@ -52,7 +52,7 @@ class Corpus:
             for part, start in enumerate(range(0, len(lines), PASSAGE_UTTERANCES)):
                 yield Passage(conversation, part, lines[start : start + PASSAGE_UTTERANCES])
 
-    def _rows(self, root: Path) -> Iterator[Row]:
+    def rows(self, root: Path) -> Iterator[Row]:
         with gzip.open(root / self.folder / "train.jsonl.gz", "rt", encoding="utf-8") as lines:
             yield from (row for row in map(json.loads, lines) if self.source in (None, row.get("source")))
 

@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING
 
 from illocute.errors import IllocuteError
-from illocute.events import Rejected, Revision, Tag, to_json
+from illocute.events import Alert, Rejected, Revision, Tag, to_json
 from illocute.messages import Message
+from illocute.security.policy import Policy
 
 if TYPE_CHECKING:
     from illocute.tagger import Tagger
 
-__all__ = ["IllocuteError", "Message", "Rejected", "Revision", "Tag", "Tagger", "to_json"]
+__all__ = ["Alert", "IllocuteError", "Message", "Policy", "Rejected", "Revision", "Tag", "Tagger", "to_json"]
 
 
 def __getattr__(name: str) -> object:

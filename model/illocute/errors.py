@@ -17,6 +17,10 @@ class TrainingError(IllocuteError):
     """A recipe, or the data that it names, cannot be trained on."""
 
 
+class PolicyError(IllocuteError):
+    """A policy file has a mistake."""
+
+
 class DamagedStateError(IllocuteError):
     """Stored bytes are not a conversation's state."""
 

@@ -7,6 +7,8 @@ from typing import Any, Self
 import msgspec
 from msgspec import Struct
 
+from illocute.security.labels import Intent, Severity
+
 
 class ConversationEvent(Struct, tag_field="type", omit_defaults=True, gc=False):
     event_id: str
@@ -57,6 +59,29 @@ class Revision(ConversationEvent, tag="revision"):
     final: bool
 
 
+class Evidence(Struct, frozen=True, gc=False):
+    index: int | None  # none for text that is not tagged, such as a quote
+    text: str
+
+
+class Alert(ConversationEvent, tag="alert"):
+    """Someone asked for, or gave away, something that they should not have."""
+
+    intent: Intent
+    severity: Severity
+    score: float
+    speaker: str | None
+    forwarded_by: str | None
+    evidence: list[Evidence]
+    incident_id: str
+    reasons: list[str]  # why the severity is above the intent's usual one
+    message_id: str | None
+    timestamp: datetime | None = None
+    role: str | None = None
+    private: bool = False
+    meta: dict[str, Any] | None = None
+
+
 class Place(Struct, frozen=True, omit_defaults=True):
     """Where a record is: in a Kafka partition, in a file, or at a position among those given to a `Tagger`."""
 
@@ -86,10 +111,12 @@ class Rejected(Struct, tag_field="type", tag="rejected", omit_defaults=True):
 
     @classmethod
     def at(cls, place: Place, reason: str, conversation_id: str | None = None) -> Self:
-        return cls(place.id, reason, conversation_id, place.topic, place.partition, place.offset, place.file, place.line)
+        return cls(
+            place.id, reason, conversation_id, place.topic, place.partition, place.offset, place.file, place.line
+        )
 
 
-Event = Tag | Revision | Rejected
+Event = Tag | Revision | Alert | Rejected
 
 
 def event_type(event: Event) -> str:

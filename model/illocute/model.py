@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save
 from illocute.errors import ModelError, NewerFormatError
 from illocute.network.config import NetworkConfig
 from illocute.network.dah import DAHCRF
+from illocute.security.detector import Detector, bundled_detector
 from illocute.text.pieces import Vocabulary
 from illocute.topics.lda import TopicModel
 
@@ -43,6 +44,11 @@ class Model:
     @cached_property
     def acts(self) -> list[str]:
         return list(self.damsl)
+
+    @cached_property
+    def detector(self) -> Detector:
+        """The same for every model, so that no choice of model weakens redaction."""
+        return bundled_detector()
 
     @cached_property
     def id(self) -> str:

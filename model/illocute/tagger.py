@@ -41,7 +41,7 @@ class Tagger:
 
     def tag_many(self, messages: Iterable[Record]) -> Iterator[Event]:
         """Tag messages (objects, mappings or JSON bytes) in batches, and end their conversations after the last."""
-        conversations = set()
+        conversations: set[str] = set()
         for batch in batched(map(self._arrive, messages)):
             conversations.update(arrival.conversation_id for arrival in batch if isinstance(arrival, Arrival))
             yield from self.apply(batch)

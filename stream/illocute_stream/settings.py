@@ -10,6 +10,7 @@ from pydantic import Field, FilePath, SecretStr, ValidationError, field_validato
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from illocute.engine.inputs import MAX_REDECODE_EVERY, Options
+from illocute.security.policy import Policy
 from illocute_stream.errors import UsageError
 
 _SERVER = r"(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?"
@@ -20,6 +21,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ILLOCUTE_", env_ignore_empty=True, frozen=True)
 
     model: Path | None = None
+    policy: Path | None = None
     split: bool = True
     redecode_every: Annotated[int, Field(ge=1, le=MAX_REDECODE_EVERY)] = Options.redecode_every
     idle_seconds: Seconds = Options.idle_seconds
@@ -93,7 +95,8 @@ class Settings(BaseSettings):
             raise UsageError("; ".join(faults)) from None
 
     def options(self) -> Options:
-        options = Options(self.split, self.redecode_every, self.idle_seconds, self.expiry_seconds)
+        policy = Policy.load(self.policy) if self.policy else Policy()
+        options = Options(self.split, self.redecode_every, self.idle_seconds, self.expiry_seconds, policy)
         return replace(options, hash_key=self.hash_key.get_secret_value().encode()) if self.hash_key else options
 
     def kafka_servers(self) -> list[str]:

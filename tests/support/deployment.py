@@ -9,11 +9,12 @@ import threading
 import urllib.error
 import urllib.request
 from contextlib import closing
+from itertools import cycle
 
+from deploy.stack import HOST, ROOT
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from deploy.stack import HOST, ROOT
 from illocute_stream.broker.topics import MAX_REQUEST_BYTES, Topics
 from tests.support.servers import free_port
 from tests.support.waiting import wait_for
@@ -129,10 +130,10 @@ class Deployment:
         self.workers.append(WorkerProcess(module or self.broker.module, self.folder, self.settings | settings))
         return self.workers[-1]
 
-    def produce(self, records, partition=None):
-        """Send messages keyed by conversation, or to one partition with no key. Bytes and None go as they are."""
+    def produce(self, records, partitions=(None,)):
+        """Send messages keyed by conversation, or to partitions in turn with no key. Bytes and None go as they are."""
         deliveries = []
-        for record in records:
+        for record, partition in zip(records, cycle(partitions)):
             is_message = isinstance(record, dict)
             key = record["conversation_id"].encode() if is_message and partition is None else None
             value = json.dumps(record).encode() if is_message else record

@@ -10,8 +10,8 @@ from contextlib import suppress
 from importlib.metadata import files
 
 import redis
-
 from deploy.stack import HOST, broker_command, is_listening, redis_command
+
 from illocute_stream.broker.topics import Topics
 from tests.support import mock_quirks
 from tests.support.waiting import wait_for
@@ -81,8 +81,12 @@ class RedisCluster:
         for node in self.nodes:
             node.start()
         addresses = [f"{HOST}:{node.port}" for node in self.nodes]
-        subprocess.run(["redis-cli", "--cluster", "create", *addresses, "--cluster-yes"], check=True, capture_output=True)
-        wait_for(lambda: all(node.client().cluster("info")["cluster_state"] == "ok" for node in self.nodes), "a cluster")
+        subprocess.run(
+            ["redis-cli", "--cluster", "create", *addresses, "--cluster-yes"], check=True, capture_output=True
+        )
+        wait_for(
+            lambda: all(node.client().cluster("info")["cluster_state"] == "ok" for node in self.nodes), "a cluster"
+        )
         return self
 
     def __exit__(self, *_):
@@ -149,8 +153,7 @@ class MockCluster(Broker):
         self._library.rd_kafka_destroy(self._handle)
 
     def prepare(self, namespace):
-        topics = Topics(namespace)
-        for name in (topics.messages, *topics.events.values()):
+        for name in Topics(namespace).all:
             self._library.rd_kafka_mock_topic_create(self._cluster, name.encode(), self._partitions, 1)
 
     def cut(self):

@@ -1,7 +1,7 @@
 """One conversation during a step: it takes in messages, and then turns their scores into events."""
 
 import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from illocute.engine.inputs import Options
 from illocute.engine.scoring import Scored, Utterance
 from illocute.engine.state import ConversationState, ModelState
 from illocute.engine.viterbi import Decoder
-from illocute.events import Change, Event, Revision, Tag, Topic, event_id
+from illocute.events import Alert, Change, Event, Revision, Tag, Topic, event_id
 from illocute.messages import Message
 from illocute.model import Model
 from illocute.network.dah import Turn
+from illocute.security.incidents import Concern
+from illocute.security.scanning import Scan
+from illocute.security.watch import Parts, Watch
 from illocute.text.splitting import MAX_UTTERANCE_CHARS, split_utterances
 
 # What each utterance with content words leaves of the topics before it.
@@ -24,6 +27,8 @@ _SMALLEST_MARGINAL = 0.001
 class Admitted(NamedTuple):
     message: Message
     utterances: list[Utterance]
+    meta: dict[str, Any] | None  # redacted
+    concerns: list[Concern]
     edited: bool
 
 
@@ -37,26 +42,31 @@ class Conversation:
         self.context = mine.context
         self.decoder = Decoder(model.network.act_crf, mine.trellis)
         self._topic_counts = np.frombuffer(mine.topics, np.float32)
+        self._watch = Watch(state.security, options.policy, options.fingerprinter.of)
+        self._admitted = state.utterances
 
     def state(self, context: bytes) -> ConversationState:
+        self._state.security = self._watch.state
         self._state.model = ModelState(self._model.id, context, self._topic_counts.tobytes(), self.decoder.trellis())
         return self._state
 
-    def admit(self, message: Message) -> Admitted | None:
-        """Split a message into utterances, or return nothing for a duplicate."""
+    def admit(self, message: Message, parts: Parts, suspicious: set[str], now: float) -> Scan[Admitted | None]:
+        """Redact a message and split it into utterances, or return nothing for a duplicate."""
         state, fingerprinter, novelty = self._state, self._options.fingerprinter, Novelty.NEW
         if message.id is not None:
             novelty, state.messages = fingerprinter.recall(state.messages, message.id, message.text)
             if novelty is Novelty.DUPLICATE:
                 return None
         is_end_mark = message.final and not message.text.strip()
-        texts = split_utterances(message.text) if self._options.split or is_end_mark else [message.text]
+        split = split_utterances if self._options.split or is_end_mark else lambda text: [text]
         speaker = fingerprinter.of(message.speaker) if message.speaker else b""
+        inspected = yield from self._watch.inspect(message, parts, speaker, suspicious, now, split, self._admitted)
         utterances = []
-        for text in texts:
+        for text in inspected.utterances:
             utterances.append(Utterance(self._id, text, Turn.between(state.speaker, speaker)))
             state.speaker = speaker
-        return Admitted(message, utterances, novelty is Novelty.EDIT)
+        self._admitted += len(utterances)
+        return Admitted(message, utterances, inspected.meta, inspected.concerns, novelty is Novelty.EDIT)
 
     def tag(self, admitted: Admitted, scores: list[Scored], now: float) -> list[Event]:
         state, events = self._state, list[Event]()
@@ -69,6 +79,7 @@ class Conversation:
                 changes = self._relabel()
                 self.decoder.settle()
                 events += self._revision(changes)
+        events += (self._alert(admitted, concern) for concern in admitted.concerns)
         return events + self.end() if admitted.message.final else events
 
     def idle(self, now: float) -> list[Event]:
@@ -108,7 +119,26 @@ class Conversation:
             private=message.private,
             edited=admitted.edited,
             truncated=len(text) > MAX_UTTERANCE_CHARS,
-            meta=message.meta,
+            meta=admitted.meta,
+        )
+
+    def _alert(self, admitted: Admitted, concern: Concern) -> Alert:
+        message = admitted.message
+        return Alert(
+            *self._next_event(),
+            intent=concern.intent,
+            severity=concern.severity,
+            score=round(concern.score, 4),
+            speaker=None if concern.is_quoted else message.speaker,
+            forwarded_by=message.forwarded_by,
+            evidence=concern.evidence,
+            incident_id=event_id(self._id, self._state.epoch, "incident", concern.incident),
+            reasons=concern.reasons,
+            message_id=message.id,
+            timestamp=message.timestamp,
+            role=None if concern.is_quoted else message.role,
+            private=message.private,
+            meta=admitted.meta,
         )
 
     def _topic(self, scored: Scored) -> Topic | None:

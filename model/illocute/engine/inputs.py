@@ -10,6 +10,7 @@ from illocute.engine.fingerprints import Fingerprinter
 from illocute.errors import InvalidMessageError
 from illocute.events import Place, Rejected
 from illocute.messages import Message, parse_message
+from illocute.security.policy import Policy
 
 MAX_REDECODE_EVERY = 64
 BATCH_MESSAGES = 256
@@ -53,7 +54,7 @@ def batched(arrivals: Iterable[Arrival | Rejected]) -> Iterator[list[Arrival | R
     batch, chars = [], 0
     for arrival in arrivals:
         batch.append(arrival)
-        chars += len(arrival.message.text) if isinstance(arrival, Arrival) else 0
+        chars += sum(map(len, (arrival.message.text, *arrival.message.context))) if isinstance(arrival, Arrival) else 0
         if len(batch) == BATCH_MESSAGES or chars >= BATCH_CHARS:
             yield batch
             batch, chars = [], 0
@@ -67,6 +68,7 @@ class Options:
     redecode_every: int = 8  # utterances
     idle_seconds: float = 30.0
     expiry_seconds: float = 7 * 24 * 3600.0  # how long a quiet conversation is remembered
+    policy: Policy = field(default_factory=Policy)
     hash_key: bytes = field(default_factory=secrets.token_bytes, repr=False)
 
     def __post_init__(self) -> None:

@@ -51,7 +51,7 @@ def _score_slice(model: Model, contexts: dict[str, bytes], utterances: Sequence[
         model.vocabulary.encode(texts),
         [utterances[position].turn for position in order],
         packing,
-        before[:, :memory_size].unflatten(1, (2, -1)),
+        before[:, :memory_size].reshape(len(positions), 2, -1),
     )
     filtered = network.act_crf.filter(scores.live, packing, before[:, memory_size:])
     after = torch.cat([scores.memory.flatten(1), filtered.priors], 1).numpy()
@@ -59,6 +59,6 @@ def _score_slice(model: Model, contexts: dict[str, bytes], utterances: Sequence[
 
     marginals = filtered.log_marginals.double().exp().round(decimals=4).tolist()
     act_scores, topic_counts = scores.acts.numpy(), model.topics.infer(texts)
-    topical = topic_counts.any(axis=1).tolist()
+    topical = set(np.flatnonzero(topic_counts.any(axis=1)).tolist())
     for row in np.argsort(order).tolist():
-        yield Scored(marginals[row], act_scores[row], topic_counts[row] if topical[row] else None)
+        yield Scored(marginals[row], act_scores[row], topic_counts[row] if row in topical else None)

@@ -4,6 +4,7 @@ import msgspec
 
 from illocute.engine.viterbi import Trellis
 from illocute.errors import DamagedStateError, NewerFormatError
+from illocute.security.memory import SecurityState
 
 FORMAT = 1
 
@@ -28,6 +29,7 @@ class ConversationState(msgspec.Struct, array_like=True, gc=False):
     messages: bytes = b""  # fingerprints of the latest ones that had ids
     idle_at: float | None = None  # when a re-decode is due if nothing arrives, in seconds since 1970
     ended: bool = False
+    security: SecurityState = SecurityState()
 
 
 _encoder = msgspec.msgpack.Encoder()

@@ -1,17 +1,23 @@
 """The step: states and inputs in, new states and events out. It has no clock and no I/O."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import islice
+from itertools import compress, islice
+from typing import cast
 
 from illocute.engine.conversation import Admitted, Conversation
-from illocute.engine.inputs import Arrival, End, Idle, Input, Options
+from illocute.engine.inputs import Arrival, Idle, Input, Options
 from illocute.engine.scoring import score
 from illocute.engine.state import ConversationState, ModelState
 from illocute.events import Event, Place, Rejected
 from illocute.messages import Message
 from illocute.model import Model
+from illocute.security.detector import Detector
+from illocute.security.scanning import Scan
+from illocute.security.watch import Parts
 
 
 class Oddity(Enum):
@@ -42,65 +48,54 @@ def step(
     try:
         return _apply(model, states, inputs, now, options)
     except Exception as error:
-        if len(inputs) == 1:
-            return _reject(model, inputs[0], error, options)
+        failure = type(error)  # and no more of it, since its message may quote the text
+    if len(inputs) == 1:
+        return _reject(model, inputs[0], failure, options)
     middle = len(inputs) // 2
     first = step(model, states, inputs[:middle], now, options)
     second = step(model, {**states, **first.states}, inputs[middle:], now, options)
     return Outcome(first.states | second.states, first.events + second.events, first.oddities + second.oddities)
 
 
-def _reject(model: Model, culprit: Input, error: Exception, options: Options) -> Outcome:
+def _reject(model: Model, culprit: Input, failure: type[Exception], options: Options) -> Outcome:
     # An engine that fails on anything must stop, not reject a whole stream: the trial raises if so.
     _apply(model, {}, [Arrival(Message("trial", "Is this working?"), Place())], 0.0, options)
-    if isinstance(error, MemoryError):
-        raise error
+    if issubclass(failure, MemoryError):
+        raise MemoryError
     place = culprit.place if isinstance(culprit, Arrival) else Place()
-    # The type alone, since an exception's message may quote the text.
-    reason = f"tagging failed with {type(error).__name__}"
+    reason = f"tagging failed with {failure.__name__}"
     return Outcome(events=[[Rejected.at(place, reason, culprit.conversation_id)]])
 
 
 def _apply(
     model: Model, states: Mapping[str, ConversationState], inputs: Sequence[Input], now: float, options: Options
 ) -> Outcome:
-    outcome = Outcome()
     conversations: dict[str, Conversation] = {}
-
-    # 1. Admit the messages, in order.
-    work: list[tuple[Conversation, Admitted | Idle | End] | None] = []
     for given in inputs:
         name = given.conversation_id
-        if name not in conversations:
-            if name in states:
-                conversations[name] = Conversation(name, states[name], model, options)
-            elif isinstance(given, Arrival):
-                fresh = ConversationState(given.place.id[:16], ModelState(model.id))
-                conversations[name] = Conversation(name, fresh, model, options)
-            else:
-                work.append(None)
-                continue
-        task = conversations[name].admit(given.message) if isinstance(given, Arrival) else given
-        work.append((conversations[name], task) if task else None)
-        if task is None:
-            outcome.oddities.append((name, Oddity.DUPLICATE))
+        if name not in conversations and (name in states or isinstance(given, Arrival)):
+            state = states.get(name) or ConversationState(cast(Arrival, given).place.id[:16], ModelState(model.id))
+            conversations[name] = Conversation(name, state, model, options)
+
+    # 1. Redact and split the messages, each conversation's in order.
+    admitted = _admit(model.detector, conversations, inputs, now)
 
     # 2. Score all their utterances together.
     contexts = {name: conversation.context for name, conversation in conversations.items()}
-    admitted = [entry[1] for entry in work if entry and isinstance(entry[1], Admitted)]
-    scores = iter(score(model, contexts, [utterance for message in admitted for utterance in message.utterances]))
+    messages = (admitted[position] for position in sorted(admitted))
+    scores = iter(score(model, contexts, [one for message in filter(None, messages) for one in message.utterances]))
 
-    # 3. Decode and emit, in order again.
-    for entry in work:
-        match entry:
-            case (conversation, Admitted() as message):
-                outcome.events.append(conversation.tag(message, list(islice(scores, len(message.utterances))), now))
-            case (conversation, Idle()):
-                outcome.events.append(conversation.idle(now))
-            case (conversation, End()):
-                outcome.events.append(conversation.end())
-            case _:
-                outcome.events.append([])
+    # 3. Decode and emit, in the order of the inputs.
+    outcome = Outcome()
+    for position, given in enumerate(inputs):
+        conversation, events = conversations.get(given.conversation_id), []
+        if conversation and (message := admitted.get(position)):
+            events = conversation.tag(message, list(islice(scores, len(message.utterances))), now)
+        elif isinstance(given, Arrival):
+            outcome.oddities.append((given.conversation_id, Oddity.DUPLICATE))
+        elif conversation:
+            events = conversation.idle(now) if isinstance(given, Idle) else conversation.end()
+        outcome.events.append(events)
 
     for name, conversation in conversations.items():
         outcome.states[name] = conversation.state(contexts[name])
@@ -108,3 +103,29 @@ def _apply(
         if conversation.is_new_to_model:
             outcome.oddities.append((name, Oddity.MODEL_CHANGE))
     return outcome
+
+
+def _admit(
+    detector: Detector, conversations: Mapping[str, Conversation], inputs: Sequence[Input], now: float
+) -> dict[int, Admitted | None]:
+    """By position among the inputs. Each conversation goes on until it needs the verifier, which serves all at once."""
+    queues = defaultdict(list)
+    for position, given in enumerate(inputs):
+        if isinstance(given, Arrival):
+            queues[given.conversation_id].append((position, given.message, Parts.of(given.message)))
+    segments = list({segment: None for queue in queues.values() for *_, parts in queue for segment in parts.segments()})
+    suspicious = set(compress(segments, detector.screen(segments)))
+    admitted: dict[int, Admitted | None] = {}
+
+    def scan(name: str) -> Scan[None]:
+        for position, message, parts in queues[name]:
+            admitted[position] = yield from conversations[name].admit(message, parts, suspicious, now)
+
+    paused = [(one, queries) for one in map(scan, queues) if (queries := next(one, None))]
+    while paused:
+        verdicts = iter(detector.verify([query for _, queries in paused for query in queries]))
+        answered, paused = paused, []
+        for one, queries in answered:
+            with suppress(StopIteration):
+                paused.append((one, one.send(list(islice(verdicts, len(queries))))))
+    return admitted

@@ -72,7 +72,7 @@ class DualAttention(nn.Module):
         weights = (energy * self.relevance).sum(2, keepdim=True).clamp(-30, 30).exp()  # [words, 2, 1]
         totals = weights.new_zeros(count, 2, 1).index_add_(0, owners, weights)
         summed = words.new_zeros(count, 2, words.shape[1]).index_add_(0, owners, weights * words[:, None])
-        return (summed / totals).transpose(0, 1)
+        return torch.div(summed, totals).transpose(0, 1)
 
 
 class DAHCRF(nn.Module):

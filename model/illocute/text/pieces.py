@@ -15,6 +15,7 @@ _HEAD_CHARS, _TAIL_CHARS = 400, 200
 
 # Pretrained vocabularies know no emoji, so each is respelled as it would be typed in ASCII.
 _RESPELLINGS = {
+    r"\[redacted:\w+\]": " 4821 ",  # a redacted value does what any value does
     r"(?:https?://|www\.)\S+": " http ",
     r"(?<!\w)@\w+": "@",
     "[\U0001f44d\U0001f44c\U0001f197\U0001f4af\u2705\u2714\u2611]+": " +1 ",
@@ -48,7 +49,9 @@ class Vocabulary:
     def learn(cls, texts: Iterable[str], size: int = 20_000) -> Self:
         """Keep the commonest repeated words whole, and spell out the rest."""
         normalizer, splitter = normalizers.BertNormalizer(), BertPreTokenizer()
-        counts = Counter(word for text in texts for word, _ in splitter.pre_tokenize_str(normalizer.normalize_str(text)))
+        counts = Counter(
+            word for text in texts for word, _ in splitter.pre_tokenize_str(normalizer.normalize_str(text))
+        )
         letters = sorted({letter for word in counts for letter in word})
         words = [word for word, count in counts.most_common(size) if count > 1]
         pieces = dict.fromkeys(["[UNK]", "[CLS]", "[SEP]", *letters, *(f"##{letter}" for letter in letters), *words])
@@ -59,6 +62,7 @@ class Vocabulary:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
+        # `from_str` would raise a bare Exception.
         return cls(Tokenizer.from_buffer(text.encode()))
 
     def to_json(self) -> str:

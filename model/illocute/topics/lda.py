@@ -20,8 +20,8 @@ FORMAT = 1
 # gensim's stopping rule.
 _ITERATIONS, _TOLERANCE = 50, 1e-3
 _MAX_WORDS = 200
-# Links and addresses are matched in order to be skipped.
-_WORD = re.compile(r"https?://\S+|www\.\S+|@[\w.-]+|\b([a-z]{3,24})\b(?!['\u2019]t)")
+# Links, addresses and redactions are matched in order to be skipped.
+_WORD = re.compile(r"https?://\S+|www\.\S+|@[\w.-]+|\[redacted:\w+]|\b([a-z]{3,24})\b(?!['\u2019]t)")
 
 
 def content_words(text: str) -> list[str]:

@@ -25,7 +25,9 @@ def tail_events(settings: Settings, from_start: bool, follow: bool) -> Iterator[
     seen: OrderedDict[str, None] = OrderedDict()
     config = client_config(settings) | {"auto_offset_reset": "earliest" if from_start else "latest"}
     with reaching_kafka(settings), closing(KafkaConsumer(**config, fetch_max_wait_ms=100)) as consumer:
-        partitions = [TopicPartition(topic, index) for topic in topics for index in consumer.partitions_for_topic(topic)]
+        partitions = [
+            TopicPartition(topic, index) for topic in topics for index in consumer.partitions_for_topic(topic)
+        ]
         consumer.assign(partitions)
         ends = consumer.end_offsets(partitions)
         while follow or any(consumer.position(partition) < end for partition, end in ends.items()):
@@ -34,7 +36,9 @@ def tail_events(settings: Settings, from_start: bool, follow: bool) -> Iterator[
                 try:
                     event = _decoder.decode(record.value or b"")
                 except (msgspec.DecodeError, UnicodeError, RecursionError):
-                    log.warning("%s, partition %d, offset %d is no event", record.topic, record.partition, record.offset)
+                    log.warning(
+                        "%s, partition %d, offset %d is no event", record.topic, record.partition, record.offset
+                    )
                     continue
                 if event.event_id not in seen:
                     seen[event.event_id] = None

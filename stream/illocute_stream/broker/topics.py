@@ -1,7 +1,9 @@
 """The topics, and creating those that are missing."""
 
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.errors import TopicAlreadyExistsError
@@ -12,7 +14,7 @@ from illocute_stream.settings import Settings
 
 MAX_REQUEST_BYTES = MAX_RECORD_BYTES + 2**20
 
-_EVENT_TOPICS = {"tag": "tags", "revision": "revisions", "rejected": "rejected"}
+_EVENT_TOPICS = {"tag": "tags", "revision": "revisions", "alert": "alerts", "rejected": "rejected"}
 # Messages are raw text, so they are not kept long.
 _MESSAGES_CONFIG = {"retention.ms": str(72 * 3600 * 1000), "max.message.bytes": str(MAX_REQUEST_BYTES)}
 
@@ -25,20 +27,24 @@ class Topics:
     def messages(self) -> str:
         return f"{self.namespace}.messages"
 
-    @property
+    @cached_property
     def events(self) -> dict[str, str]:
         """By event type."""
         return {kind: f"{self.namespace}.{name}" for kind, name in _EVENT_TOPICS.items()}
 
+    @property
+    def all(self) -> set[str]:
+        return {self.messages, *self.events.values()}
 
-def ensure_topics(settings: Settings) -> Topics:
+
+def ensure_topics(settings: Settings, further: Iterable[str] = ()) -> Topics:
     """Create the missing topics, with the cluster's default replication. Existing ones are left as they are."""
     topics = Topics(settings.namespace)
-    configs = {topics.messages: _MESSAGES_CONFIG} | {name: {} for name in topics.events.values()}
     with reaching_kafka(settings), closing(KafkaAdminClient(**client_config(settings))) as admin:
-        for name in sorted(configs.keys() - set(admin.list_topics())):
+        for name in sorted({*topics.all, *further} - set(admin.list_topics())):
             with suppress(TopicAlreadyExistsError):  # another command got there first
-                spec = {"num_partitions": settings.kafka_partitions, "configs": configs[name]}
+                config = _MESSAGES_CONFIG if name == topics.messages else {}
+                spec = {"num_partitions": settings.kafka_partitions, "configs": config}
                 admin.create_topics({name: spec}, wait_for_metadata=True)
     return topics
 

@@ -11,6 +11,7 @@ from illocute_stream.cli import flags
 def tag(
     files: flags.Files,
     model: flags.ModelFolder = None,
+    policy: flags.PolicyFile = None,
     split: flags.Split = None,
     redecode_every: flags.RedecodeEvery = None,
     idle_seconds: flags.IdleSeconds = None,
@@ -25,7 +26,9 @@ def tag(
     from illocute_stream.settings import Settings
     from illocute_stream.sources.reading import read_batches
 
-    settings = Settings.read(model=model, split=split, redecode_every=redecode_every, idle_seconds=idle_seconds)
+    settings = Settings.read(
+        model=model, policy=policy, split=split, redecode_every=redecode_every, idle_seconds=idle_seconds
+    )
     torch.set_num_threads(1)
     tagger, output = Tagger(Model.load(settings.model), settings.options()), Output(as_json)
     for batch in read_batches(files):

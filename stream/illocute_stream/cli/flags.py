@@ -10,6 +10,7 @@ Files = Annotated[
     Argument(help="JSON Lines files of messages; - is standard input.", exists=True, dir_okay=False, allow_dash=True),
 ]
 ModelFolder = Annotated[Path | None, Option("--model", help="A model folder.", show_default="the bundled chat model")]
+PolicyFile = Annotated[Path | None, Option("--policy", help="A TOML file of alert rules.")]
 Split = Annotated[
     bool | None,
     Option("--split/--no-split", help="Split a message into sentences, or take it whole.", show_default="split"),

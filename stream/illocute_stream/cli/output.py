@@ -8,7 +8,7 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
-from illocute.events import Event, Rejected, Revision, Tag
+from illocute.events import Alert, Event, Rejected, Revision, Tag
 
 _STYLES = {
     "forward: info-request": "cyan",
@@ -70,6 +70,11 @@ def _describe(event: Event) -> list[Text]:
                 )
                 for change in event.changes
             ]
+        case Alert():
+            who = event.speaker or "someone"
+            detail = "".join(f", {reason}" for reason in event.reasons)
+            summary = printable(f"ALERT {event.severity}: {event.intent} by {who}{detail}")
+            return [Text.assemble(*_position(event.conversation_id, event.evidence[-1].index), (summary, "bold red"))]
         case Rejected():
             place = f"{event.file}, line {event.line}"
             if event.topic:
@@ -77,8 +82,8 @@ def _describe(event: Event) -> list[Text]:
             return [Text(printable(f"rejected {place}: {event.reason}"), "red")]
 
 
-def _position(conversation_id: str, index: int) -> tuple[Text, Text]:
-    return _cell(conversation_id, _ID_WIDTH, "dim"), Text(f"{index:3}  ", "dim")
+def _position(conversation_id: str, index: int | None) -> tuple[Text, Text]:
+    return _cell(conversation_id, _ID_WIDTH, "dim"), Text(f"{'' if index is None else index:3}  ", "dim")
 
 
 def _cell(text: str, width: int, style: str) -> Text:

@@ -19,7 +19,7 @@ from illocute.engine.inputs import BATCH_MESSAGES, arrive, batched
 from illocute.errors import IllocuteError
 from illocute.events import Place
 from illocute.model import Model
-from illocute_stream.broker.topics import ensure_topics, has_consumed_before
+from illocute_stream.broker.topics import Topics, ensure_topics, has_consumed_before
 from illocute_stream.errors import UnavailableError, UsageError
 from illocute_stream.metrics import Metrics
 from illocute_stream.settings import Settings, reveal
@@ -75,14 +75,17 @@ class Worker:
 
     def __init__(self, settings: Settings, health: Health, metrics: Metrics) -> None:
         self._settings, self._health, self._metrics = settings, health, metrics
-        model = Model.load(settings.model)
-        topics = health.persist("Kafka", partial(ensure_topics, settings))
+        model, options = Model.load(settings.model), settings.options()
+        routed = {route.topic for route in options.policy.routes}
+        if own := routed & Topics(settings.namespace).all:
+            raise UsageError(f"{settings.policy}: a route may not lead to {own.pop()}, which is one of Illocute's own")
+        topics = health.persist("Kafka", partial(ensure_topics, settings, routed))
         client = health.persist("Redis", partial(connect, settings))
         self._store = RedisStore(client, settings.namespace, settings.expiry_seconds)
         self._marker = health.persist("Redis", self._store.marker)
         if self._marker.is_new and health.persist("Kafka", partial(has_consumed_before, settings)):
             self._report_wipe()
-        self._pipeline = Pipeline(model, settings.options(), self._store, topics, self._publish, metrics)
+        self._pipeline = Pipeline(model, options, self._store, topics, self._publish, metrics)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="pipeline")
         log.info("Tagging %s with %s", topics.messages, model.id)
 
@@ -176,7 +179,9 @@ class Worker:
 def run_worker(settings: Settings) -> int:
     """Run a worker in this process, and return its exit status."""
     if settings.hash_key is None:
-        raise UsageError("set ILLOCUTE_HASH_KEY to the same secret on every worker, such as `openssl rand -hex 32` gives")
+        raise UsageError(
+            "set ILLOCUTE_HASH_KEY to the same secret on every worker, such as `openssl rand -hex 32` gives"
+        )
     health, metrics = Health(settings.patience_seconds), Metrics()
     serve_monitoring(settings, health, metrics)
     worker = Worker(settings, health, metrics)

@@ -23,7 +23,7 @@ def serve_monitoring(settings: Settings, health: Health, metrics: Metrics) -> No
         registry = metrics.registry
         timeout = 10
 
-        def do_GET(self) -> None:
+        def do_GET(self) -> None:  # noqa: N802
             if self.path != "/healthz":
                 return super().do_GET()
             trouble = health.trouble()

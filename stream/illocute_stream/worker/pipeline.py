@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from illocute.engine.inputs import Arrival, Idle, Options
 from illocute.engine.step import step
 from illocute.engine.store import Store
-from illocute.events import Event, Rejected, event_type, to_json
+from illocute.events import Alert, Event, Rejected, event_type, to_json
 from illocute.model import Model
 from illocute_stream.broker.topics import Topics
 from illocute_stream.metrics import Metrics
@@ -40,7 +40,7 @@ class Pipeline:
             waiting = [given for given in waiting if given.conversation_id not in applied]
 
         # 4. Publish all that is owed, including what an earlier attempt stored and may not have sent.
-        owed = [*map(self._outgoing, rejections), *(event for ledger in ledgers.values() for event in ledger.outbox)]
+        owed = [*self._outgoing(rejections), *(event for ledger in ledgers.values() for event in ledger.outbox)]
         with self.metrics.stage("publish"):
             self.publish(owed)
 
@@ -63,7 +63,9 @@ class Pipeline:
         ledgers = {name: Ledger(entry) for name, entry in saved.items()}
 
         # 2. Run the step on what they have not seen.
-        fresh = [given for given in inputs if isinstance(given, Idle) or ledgers[given.conversation_id].take(given.place)]
+        fresh = [
+            given for given in inputs if isinstance(given, Idle) or ledgers[given.conversation_id].take(given.place)
+        ]
         states = {name: ledger.state for name, ledger in ledgers.items() if ledger.state}
         now = self.clock()
         with self.metrics.stage("step"):
@@ -71,7 +73,7 @@ class Pipeline:
         for name, state in outcome.states.items():
             ledgers[name].state = state
         for given, events in zip(fresh, outcome.events, strict=True):
-            ledgers[given.conversation_id].outbox += map(self._outgoing, events)
+            ledgers[given.conversation_id].outbox += self._outgoing(events)
 
         # 3. Write each state with its receipts and its events, unless its version has moved.
         writes = {name: write for name, ledger in ledgers.items() if (write := ledger.write(now))}
@@ -82,12 +84,17 @@ class Pipeline:
         self.metrics.conflicts.inc(len(refused))
         self.metrics.redeliveries.inc(len(inputs) - len(fresh))
         self.metrics.count_oddities(oddity for name, oddity in outcome.oddities if name in applied)
-        self.metrics.count_events(event for events in outcome.events for event in events if event.conversation_id in applied)
+        self.metrics.count_events(
+            event for events in outcome.events for event in events if event.conversation_id in applied
+        )
         if damaged := sum(ledger.is_damaged for ledger in applied.values()):
             log.error("%d conversations had damaged state, and go on in a new epoch", damaged)
             self.metrics.resets.labels("damaged").inc(damaged)
         return applied
 
-    def _outgoing(self, event: Event) -> Outgoing:
-        key = event.conversation_id.encode() if event.conversation_id else None
-        return Outgoing(self.topics.events[event_type(event)], key, to_json(event))
+    def _outgoing(self, events: Iterable[Event]) -> Iterator[Outgoing]:
+        for event in events:
+            key, value = event.conversation_id.encode() if event.conversation_id else None, to_json(event)
+            yield Outgoing(self.topics.events[event_type(event)], key, value)
+            if isinstance(event, Alert):
+                yield from (Outgoing(topic, key, value) for topic in self.options.policy.topics_for(event))

@@ -66,7 +66,7 @@ def _is_clustered(node: Redis) -> bool:
 def _primaries(client: Redis | RedisCluster) -> list[Redis]:
     if isinstance(client, Redis):
         return [client]
-    return [client.get_redis_connection(node) for node in client.get_primaries()]
+    return [client.get_redis_connection(node) for node in client.get_primaries()]  # type: ignore[no-untyped-call]
 
 
 def _check_durability(server: Redis) -> None:

@@ -6,19 +6,25 @@ stays on the broker.
 """
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, TransportT
 
 Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[None]]
 
+log = logging.getLogger(__name__)
+# Or these services would log their chatter as ours.
+_faust_log = logging.getLogger("faust.batches")
+
 
 class _CommittedReader(driver.AIOKafkaConsumerThread):
-    logger = driver.logger
+    logger = _faust_log
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
@@ -26,10 +32,23 @@ class _CommittedReader(driver.AIOKafkaConsumerThread):
         consumer._isolation_level = "read_committed"
         return consumer
 
+    async def collect_group_error(self) -> KafkaError | None:
+        """After an error aiokafka leaves its group until the error is collected, which Faust never does."""
+
+        async def collect() -> KafkaError | None:
+            try:
+                self._ensure_consumer()._coordinator.check_errors()
+            except KafkaError as error:
+                return error
+            return None
+
+        return await self.call_thread(collect)
+
 
 class BatchConsumer(driver.Consumer):
-    logger = driver.logger
+    logger = _faust_log
     handle: Handler
+    _thread: _CommittedReader
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -38,6 +57,13 @@ class BatchConsumer(driver.Consumer):
 
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _CommittedReader(self, loop=self.loop, beacon=self.beacon)
+
+    @faust.Service.task
+    async def _rejoin_after_errors(self) -> None:
+        while not self.should_stop:
+            await self.sleep(1.0)
+            if error := await self._thread.collect_group_error():
+                log.warning("Joining the consumer group again after %r", error)
 
     async def _drain_messages(self, fetcher: Any) -> None:
         while not (self.should_stop or fetcher.should_stop):
@@ -78,7 +104,7 @@ class BatchConsumer(driver.Consumer):
 
 
 class _IdempotentProducer(driver.Producer):
-    logger = driver.logger
+    logger = _faust_log
 
     def _settings_extra(self) -> Mapping[str, Any]:
         # Without this, a retry could put a conversation's events out of order.
@@ -91,7 +117,7 @@ class _Transport(driver.Transport):
 
 
 class BatchApp(faust.App):
-    logger = driver.logger
+    logger = _faust_log
 
     def _new_transport(self) -> TransportT:
         return _Transport(self.conf.broker_consumer, self)

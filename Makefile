@@ -1,0 +1,62 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
+export PYTHONPATH := model
+
+# The programs that tests and the local stack run, as COMMAND:DEBIAN-PACKAGE.
+STACK_PROGRAMS := redis-server:redis-server
+TEST_PROGRAMS := $(STACK_PROGRAMS) openssl:openssl git:git
+
+.PHONY: demo test lint stack chaos model detector constraints
+
+demo: .venv/base  ## Tag sample conversations as they arrive, with no Kafka or Redis
+	$(BIN)/python examples/replay.py examples/conversations.jsonl | $(BIN)/illocute tag --readable -
+
+test: lint  ## Run every check
+	@$(call install,$(TEST_PROGRAMS))
+	$(BIN)/pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+stack: .venv/stack  ## Run a broker, Redis and the Procfile on loopback until Ctrl-C
+	@$(call install,$(STACK_PROGRAMS))
+	$(BIN)/python deploy/stack.py
+
+chaos: .venv/dev  ## Kill things under load, and verify that nothing was lost
+	@$(call install,$(STACK_PROGRAMS))
+	$(BIN)/python -m tests.chaos.run $(CHAOS)
+
+model: .venv/dev  ## Rebuild the bundled chat model from the corpora in CORPORA
+	$(BIN)/python -m chat.build $(corpora) build/chat
+	test -f build/chat-teacher/model.json || $(BIN)/illocute train model/recipes/chat-teacher.toml -o build/chat-teacher
+	$(BIN)/python -m chat.teach build/chat-teacher build/chat
+	$(BIN)/illocute train model/recipes/chat.toml -o model/illocute/bundled/chat
+
+detector: .venv/dev  ## Rebuild the bundled intent detector from the corpora in CORPORA
+	$(BIN)/python -m intents.train $(corpora) model/illocute/bundled/intents
+
+constraints:  ## Pin what is installed in .venv
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+corpora = $(or $(CORPORA),$(error Set CORPORA to the folder that docs/training.md describes))
+
+.venv/base: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	@touch $@
+
+.venv/stack .venv/dev: .venv/%: .venv/base
+	$(PIP) --editable '.[$*]'
+	@touch $@
+
+define install
+missing=$$(for pair in $1; do command -v $${pair%:*} >/dev/null || echo $${pair#*:}; done); \
+[ -z "$$missing" ] || { \
+	command -v apt-get >/dev/null || { echo "Please install:" $$missing; exit 1; }; \
+	$(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $$missing; }
+endef

@@ -1,0 +1,167 @@
+"""Scan one conversation's texts, in order, for intents and secrets."""
+
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from illocute.security.detector import Query, Verdict
+from illocute.security.labels import Intent, Signal
+from illocute.security.memory import RECENT_LINES, Line, SecurityState, context_line
+from illocute.security.patterns import HARMLESS_NUMBER, find_secrets
+from illocute.security.policy import Policy
+from illocute.security.reading import Reading
+from illocute.security.repeats import KnownSecrets
+from illocute.security.spans import Redaction, Span
+
+Result = TypeVar("Result")
+# A scan pauses when it needs the verifier, so that many conversations' queries can go through it together.
+Scan = Generator[list[Query], list[Verdict], Result]
+
+# Redaction's own thresholds, which no policy moves.
+POSSIBLE, LIKELY = 0.3, 0.5
+# After a request, this many segments reach the verifier whatever the gate says. Later ones do if they hold a value.
+WATCHED_SEGMENTS = 8
+
+_VALUE = re.compile(r"(?<!\S)(?=\S*\d)\S{3,}")
+_PLACEHOLDER = re.compile(r"\[redacted:\w+]")
+_EDGES = "\"'`()[]{}<>,;:.?"
+_SEPARATORS = "=:/\"'`(),;"
+
+
+class Finding(NamedTuple):
+    """A segment that the verifier read or that holds a secret."""
+
+    line: Line
+    text: str  # redacted
+    position: int | None  # where that is in the redacted text, or none if it is beside the text
+    scores: Mapping[Intent | Signal, float]
+    has_new_secret: bool
+
+
+class _Text:
+    """One text on its way through a scan. Positions are those of the folded text."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.secrets: list[Span] = []
+        self.scores: dict[int, dict[Intent | Signal, float]] = {}  # by segment
+        self.with_new_secret: set[int] = set()
+
+
+class Scanner:
+    """Keeps the lines and secrets in `state`, and reads the requests that `Assessment` puts there."""
+
+    def __init__(self, state: SecurityState, policy: Policy, hash_of: Callable[[str], bytes]) -> None:
+        self.state, self._policy, self._hash_of = state, policy, hash_of
+
+    def scan(
+        self, reading: Reading, beside: Sequence[Reading], speaker: bytes, suspicious: set[str]
+    ) -> Scan[tuple[list[Redaction], list[Finding]]]:
+        """Redact a text and those that come beside it, given the segments that the gate let through."""
+        said, *others = texts = [_Text(one) for one in (reading, *beside)]
+        asked = [(said, number, query) for number, query in self._queries(reading, speaker, suspicious)]
+        for text in others:
+            asked += [(text, n, Query(one)) for n, one in enumerate(text.reading.segments) if one in suspicious]
+        verdicts = (yield [query for _, _, query in asked]) if asked else []
+        for (text, number, query), verdict in zip(asked, verdicts, strict=True):
+            text.scores[number] = verdict.scores
+            text.secrets += (span.moved(text.reading.starts[number]) for span in _whole_values(query.text, verdict))
+
+        known = KnownSecrets(self.state.secrets, self._hash_of)
+        for text in texts:
+            self._note_secrets(text, known, speaker)
+        if any(text.secrets for text in texts):
+            self._forget_what_is_now_secret(known)
+        # Repeats come last, as a secret may stand in the message before the words that give it away.
+        redactions = [_redaction(text.reading, text.secrets, known) for text in texts]
+        findings = [
+            finding
+            for text, redaction in zip(texts, redactions, strict=True)
+            for finding in self._findings(text, redaction, speaker, text is said)
+        ]
+        self._remember_lines(reading, redactions[0], speaker, suspicious)
+        return redactions, findings
+
+    def _queries(self, reading: Reading, speaker: bytes, suspicious: set[str]) -> Iterator[tuple[int, Query]]:
+        state, request = self.state, self.state.secret_request_to(speaker)
+        recent, is_primed = state.recent, state.is_primed
+        watched = state.requests[-1].line.number + WATCHED_SEGMENTS - state.segments if state.requests else -1
+        for number, segment in enumerate(reading.segments):
+            if segment in suspicious or is_primed or number <= watched or (request and _VALUE.search(segment)):
+                lines = [request.line, *recent] if request and request.line not in recent else recent
+                yield number, Query(segment, [(line.speaker == speaker != b"", line.text) for line in lines])
+            recent = (*recent, Line(state.segments + number, speaker, context_line(segment)))[-RECENT_LINES:]
+            is_primed = segment in suspicious
+
+    def _note_secrets(self, text: _Text, known: KnownSecrets, speaker: bytes) -> None:
+        """Add the secrets that show by their form, and remember each that is sure enough to mask again."""
+        folded = text.reading.folded
+        certain = find_secrets(folded, lambda: self._expects_harmless_number(speaker))
+        for extra in self._policy.secrets:
+            group = extra.pattern.groupindex.get("secret", 0)
+            certain += [Span(*m.span(group), extra.kind) for m in extra.pattern.finditer(folded) if m[group]]
+        for span in certain:
+            text.scores.setdefault(text.reading.segment_at(span.start), {})[Intent.SECRET_DISCLOSURE] = 1.0
+        text.secrets[:0] = certain
+        for start, end, kind in text.secrets:
+            number, value = text.reading.segment_at(start), folded[start:end]
+            is_sure = text.scores[number][Intent.SECRET_DISCLOSURE] >= POSSIBLE or _VALUE.search(value)
+            if is_sure and known.add(value, kind):
+                text.with_new_secret.add(number)
+
+    def _expects_harmless_number(self, speaker: bytes) -> bool:
+        asked = any(line.speaker != speaker and HARMLESS_NUMBER.search(line.text) for line in self.state.recent[-1:])
+        return asked and not self.state.secret_request_to(speaker)
+
+    def _forget_what_is_now_secret(self, known: KnownSecrets) -> None:
+        """A value may have been stored in a line before anything showed it to be a secret."""
+        scrubbed = self.state.with_texts(lambda text: _redaction(Reading(text), (), known).text)
+        self.state = replace(scrubbed, secrets=known.stored())
+
+    def _findings(self, text: _Text, redaction: Redaction, speaker: bytes, is_said: bool) -> Iterator[Finding]:
+        for number, scores in sorted(text.scores.items()):
+            place = redaction.locate(*text.reading.bounds(number))
+            line, is_new = self._line(number, speaker, redaction.text[place]), number in text.with_new_secret
+            yield Finding(line, redaction.text[place], place.start if is_said else None, scores, is_new)
+
+    def _remember_lines(self, reading: Reading, redaction: Redaction, speaker: bytes, suspicious: set[str]) -> None:
+        if count := len(reading.segments):
+            last = range(count)[-RECENT_LINES:]
+            lines = (self._line(n, speaker, redaction.text[redaction.locate(*reading.bounds(n))]) for n in last)
+            self.state = replace(
+                self.state,
+                segments=self.state.segments + count,
+                recent=(*self.state.recent, *lines)[-RECENT_LINES:],
+                is_primed=reading.segments[-1] in suspicious,
+            )
+
+    def _line(self, number: int, speaker: bytes, redacted: str) -> Line:
+        return Line(self.state.segments + number, speaker, context_line(redacted))
+
+
+def _redaction(reading: Reading, secrets: Iterable[Span], known: KnownSecrets) -> Redaction:
+    spans = [*secrets, *known.find(reading.folded)]
+    if spans and "[redacted:" in reading.folded:  # text that has been through here before
+        inside = {at for found in _PLACEHOLDER.finditer(reading.folded) for at in range(*found.span())}
+        spans = [span for span in spans if not (span.start in inside and span.end - 1 in inside)]
+    return Redaction(reading.text, map(reading.in_text, spans))
+
+
+def _whole_values(text: str, verdict: Verdict) -> Iterator[Span]:
+    """The verifier's spans, grown to whole words, since half a password is still a leak."""
+    spans = verdict.secrets
+    if not spans and verdict.scores[Intent.SECRET_DISCLOSURE] >= LIKELY:
+        spans = [Span(*value.span(), "code" if value[0].isdigit() else "password") for value in _VALUE.finditer(text)]
+    reached = 0
+    for start, end, kind in spans:
+        if end <= reached:
+            continue
+        while start and not (text[start - 1].isspace() or text[start - 1] in _SEPARATORS):
+            start -= 1
+        while end < len(text) and not text[end].isspace():
+            end += 1
+        value, reached = text[start:end].rstrip(_EDGES), end
+        if value.strip(_EDGES) and "[redacted:" not in text[max(0, start - 10) : end]:
+            yield Span(start, start + len(value), kind)

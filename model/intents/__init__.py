@@ -1,0 +1,1 @@
+"""Builds the bundled intent detector."""

@@ -41,13 +41,20 @@ class Role(_Table, frozen=True):
     may: frozenset[Intent]
 
 
-_Intents = msgspec.defstruct("_Intents", [(i, IntentRule, IntentRule()) for i in Intent], bases=(_Table,), frozen=True)
+class IntentRules(_Table, frozen=True):
+    secret_request: IntentRule = IntentRule()
+    secret_disclosure: IntentRule = IntentRule()
+    data_request: IntentRule = IntentRule()
+    payment_redirection: IntentRule = IntentRule()
+    irregular_payment: IntentRule = IntentRule()
+    remote_access: IntentRule = IntentRule()
+    off_channel: IntentRule = IntentRule()
 
 
 class Policy(_Table, frozen=True):
     """Nothing in a policy turns redaction off."""
 
-    intents: _Intents = _Intents()  # type: ignore[valid-type]
+    intents: IntentRules = IntentRules()
     roles: tuple[Role, ...] = ()
     secrets: tuple[SecretPattern, ...] = ()
     routes: tuple[Route, ...] = ()

@@ -22,7 +22,7 @@ BUNDLED = Path(__file__).parent.parent / "bundled" / "intents"
 
 # A piece is masked well before it is more likely than not to be a secret.
 MASK_PROBABILITY = 0.3
-_CONTEXT_PIECES = 28  # of each line
+_CONTEXT_PIECES = 48  # of each line
 _GATE_SLICE, _VERIFIER_SLICE = 1024, 32  # texts in one pass, which bounds memory
 
 

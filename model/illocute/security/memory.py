@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from illocute.events import Evidence
 from illocute.security.labels import Intent, Severity, Signal
+from illocute.security.reading import SEGMENT_CHARS
 
-RECENT_LINES, LINE_CHARS = 3, 160
+RECENT_LINES = 3
 MAX_REQUESTS, MAX_SECRETS, MAX_SUSPECTS = 8, 32, 32
 
 
@@ -77,5 +78,5 @@ class SecurityState(_Stored, frozen=True):
 
 
 def context_line(redacted: str) -> str:
-    """The end of a segment, which is what the next one answers."""
-    return redacted[-LINE_CHARS:]
+    """Placeholders can make a segment longer than any should be."""
+    return redacted[-SEGMENT_CHARS:]

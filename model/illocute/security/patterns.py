@@ -23,8 +23,16 @@ HARMLESS_NUMBER = re.compile(
 _SECRET_NUMBER = re.compile(r"\b(?:card|visa|mastercard|amex|cc|pan|ssn|social)\b", re.IGNORECASE)
 _CUE_CHARS = 30
 
-_MANY_DIGITS = re.compile(r"\d(?:[ .\-\n]?\d){8}")
-_DIGIT_GROUPS = re.compile(r"(?<![\w.])\d+(?:(?:[ .\-\n]| - |  )\d+)*(?!\w)")
+_MANY_DIGITS = re.compile(r"\d(?:[\s.-]{0,3}\d){8}")
+_GAP = r"(?:\s{1,2}|[.-]|\s-\s)"
+# In a lookahead, so that a card is found even where it overlaps a number that is none.
+_CARD_LAYOUT = re.compile(
+    rf"""(?<!\w)(?<!\d\.)(?=[2-6])(?=(
+        \d{{14,19}} | \d{{4}}(?:{_GAP}\d{{4}}){{3}} | \d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}} | \d{{8}}{_GAP}\d{{8}}
+      | \d\d(?:{_GAP}\d\d){{7}} | \d(?:[ -]\d){{15}}
+    )(?!\w))""",
+    re.VERBOSE,
+)
 _CARD = re.compile(
     r"4\d{15}(?:\d{3})?|(?:5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}"  # by the issuers' prefixes
 )
@@ -76,7 +84,7 @@ def find_secrets(text: str, expects_harmless_number: Callable[[], bool] = lambda
     """
     lower = text.lower() if text.isascii() else "".join(char.lower()[0] for char in text)
     found = list(_recovery_phrases(lower))
-    if _MANY_DIGITS.search(text) or " - " in text:
+    if _MANY_DIGITS.search(text):
         numbers = (*_cards(text), *(Span(*m.span(), "national_id") for m in _SSN.finditer(text) if ssn.is_valid(m[0])))
         found += [span for span in numbers if not _is_harmless(text, span, expects_harmless_number())]
     if _MAY_HAVE_KEY.search(text):
@@ -88,17 +96,10 @@ def find_secrets(text: str, expects_harmless_number: Callable[[], bool] = lambda
 
 
 def _cards(text: str) -> Iterator[Span]:
-    """A card number may be followed by its expiry date and code, but is never the middle of a list of numbers."""
-    for run in _DIGIT_GROUPS.finditer(text):
-        line_starts = [0, *(found.end() for found in re.finditer("\n", run[0]))]
-        for start in line_starts:
-            digits, sizes = "", set()
-            for group in re.finditer(r"\d+", run[0][start : start + 60]):
-                digits += group[0]
-                sizes.add(len(group[0]))
-                is_grouped_like_a_card = min(sizes) >= 4 or sizes in ({1}, {2})
-                if is_grouped_like_a_card and _CARD.fullmatch(digits) and luhn.is_valid(digits):
-                    yield Span(run.start() + start, run.start() + start + group.end(), "card")
+    for candidate in _CARD_LAYOUT.finditer(text):
+        digits = "".join(filter(str.isdecimal, candidate[1]))
+        if _CARD.fullmatch(digits) and luhn.is_valid(digits):
+            yield Span(*candidate.span(1), "card")
 
 
 def _is_harmless(text: str, number: Span, expected: bool) -> bool:

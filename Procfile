@@ -1,1 +1,2 @@
 worker: exec illocute worker
+learner: exec illocute learn-topics

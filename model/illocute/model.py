@@ -10,15 +10,16 @@ import msgspec
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from illocute import bundled
 from illocute.errors import ModelError, NewerFormatError
 from illocute.network.config import NetworkConfig
 from illocute.network.dah import DAHCRF
 from illocute.security.detector import Detector, bundled_detector
 from illocute.text.pieces import Vocabulary
+from illocute.topics import lda
 from illocute.topics.lda import TopicModel
 
 FORMAT = 1
-BUNDLED = Path(__file__).parent / "bundled" / "chat"
 
 
 class _Versioned(msgspec.Struct):
@@ -66,14 +67,14 @@ class Model:
             ModelError: the folder is not a whole model.
             NewerFormatError: a later release wrote it.
         """
-        folder = BUNDLED if folder is None else Path(folder)
+        folder = bundled.CHAT if folder is None else Path(folder)
         try:
             described = (folder / "model.json").read_bytes()
             if (found := msgspec.json.decode(described, type=_Versioned).format) > FORMAT:
                 raise NewerFormatError(f"the model in {folder}", found, FORMAT)
             description = msgspec.json.decode(described, type=_Description)
             vocabulary = Vocabulary.from_json((folder / "tokenizer.json").read_text(encoding="utf-8"))
-            topics = TopicModel.load(folder / "topics.safetensors")
+            topics = TopicModel.of_model(folder)
             network = DAHCRF(description.network, len(vocabulary), len(description.acts), len(topics))
             network.load_state_dict(load_file(folder / "weights.safetensors"))
         except (OSError, ValueError, RuntimeError, SafetensorError, msgspec.DecodeError) as error:
@@ -89,7 +90,7 @@ class Model:
         }
         (folder / "weights.safetensors").write_bytes(save(weights))
         (folder / "tokenizer.json").write_text(self.vocabulary.to_json(), encoding="utf-8")
-        self.topics.save(folder / "topics.safetensors")
+        (folder / lda.FILE_NAME).write_bytes(self.topics.to_bytes())
         (folder / "README.md").write_text(card, encoding="utf-8")
         description = _Description(FORMAT, self.name, self.damsl, self.network.config)
         (folder / "model.json").write_bytes(msgspec.json.format(msgspec.json.encode(description)) + b"\n")

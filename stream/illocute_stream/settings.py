@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     redecode_every: Annotated[int, Field(ge=1, le=MAX_REDECODE_EVERY)] = Options.redecode_every
     idle_seconds: Seconds = Options.idle_seconds
     expiry_seconds: Seconds = Options.expiry_seconds
+    learn_seconds: Seconds = 60.0  # between updates of the topics
     hash_key: Annotated[SecretStr, Field(min_length=16)] | None = None
 
     # Names the topics, the consumer group and the Redis keys, so that deployments can share servers.

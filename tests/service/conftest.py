@@ -3,8 +3,8 @@ import secrets
 import pytest
 
 from illocute.engine.store import MemoryStore
+from illocute_stream.redis_connection import connect
 from illocute_stream.settings import Settings
-from illocute_stream.worker.redis_connection import connect
 from illocute_stream.worker.redis_store import RedisStore
 
 

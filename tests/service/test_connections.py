@@ -11,16 +11,16 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from illocute.engine.store import Saved, Write
 from illocute_stream.broker.client import client_config
 from illocute_stream.errors import UnavailableError, UsageError
+from illocute_stream.redis_connection import connect
 from illocute_stream.settings import Settings
 from illocute_stream.worker.app import build_app
-from illocute_stream.worker.redis_connection import connect
 from illocute_stream.worker.redis_store import RedisStore
 from tests.support.deployment import illocute
 from tests.support.servers import RedisServer, free_port
 
 PASSWORD = "marmot-kettle-58"
 # As docs/operations.md gives it.
-ACL = "~illocute:* +eval +get +setnx +hget +hmget +hset +hdel +pexpire +zadd +zrem +zrange +config|get"
+ACL = "~illocute:* +eval +get +set +setnx +del +hget +hmget +hset +hdel +pexpire +zadd +zrem +zrange +config|get"
 
 
 @pytest.fixture(scope="module")

@@ -53,12 +53,12 @@ def fetch(url):
 
 
 class WorkerProcess:
-    def __init__(self, module, folder, settings):
+    def __init__(self, module, folder, settings, command="worker"):
         self.port = free_port()
-        self._log = folder / f"worker-{self.port}.log"
+        self._log = folder / f"{command}-{self.port}.log"
         with self._log.open("wb") as log:
-            command, env = [sys.executable, "-m", module, "worker"], environment(**settings, metrics_port=self.port)
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=env, cwd=ROOT)
+            arguments, env = [sys.executable, "-m", module, command], environment(**settings, metrics_port=self.port)
+            self.process = subprocess.Popen(arguments, stdout=log, stderr=log, env=env, cwd=ROOT)
 
     @property
     def log(self):
@@ -128,6 +128,10 @@ class Deployment:
 
     def start_worker(self, module=None, **settings):
         self.workers.append(WorkerProcess(module or self.broker.module, self.folder, self.settings | settings))
+        return self.workers[-1]
+
+    def start_learner(self):
+        self.workers.append(WorkerProcess(self.broker.module, self.folder, self.settings, "learn-topics"))
         return self.workers[-1]
 
     def produce(self, records, partitions=(None,)):

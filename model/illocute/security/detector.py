@@ -13,12 +13,12 @@ from safetensors.torch import load_file, save
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from illocute import bundled
 from illocute.security.labels import LABELS, SECRET_KINDS, Intent, Signal
 from illocute.security.network import MAX_PIECES, DetectorConfig, DetectorNetwork
 from illocute.security.spans import Span
 
 FORMAT = 1
-BUNDLED = Path(__file__).parent.parent / "bundled" / "intents"
 
 # A piece is masked well before it is more likely than not to be a secret.
 MASK_PROBABILITY = 0.3
@@ -120,7 +120,7 @@ class Detector:
 
 @cache
 def bundled_detector() -> Detector:
-    return Detector.load(BUNDLED)
+    return Detector.load(bundled.INTENTS)
 
 
 def _secrets(kinds: Tensor, offsets: Sequence[tuple[int, int]]) -> Iterator[Span]:

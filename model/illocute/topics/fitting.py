@@ -1,20 +1,25 @@
 """Fit LDA with gensim, one conversation to a document (section 3.4 of the paper)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
+import numpy as np
 from gensim.corpora import Dictionary
-from gensim.models import LdaModel
+from gensim.matutils import corpus2csc
+from gensim.models import LdaModel, TfidfModel
 from gensim.parsing.preprocessing import STOPWORDS
 
+from illocute.arrays import Floats
 from illocute.errors import TrainingError
 from illocute.topics.lda import TopicModel, content_words
 
 VOCABULARY_SIZE = 5_000
 # A word from fewer conversations may be somebody's name or secret.
-MIN_CONVERSATIONS = 3
+MIN_CONVERSATIONS = 5
 
 STOP_WORDS = STOPWORDS | set(files(__package__).joinpath("stop_words.txt").read_text().split())
+
+Bag = list[tuple[int, int]]
 
 
 def fit_topics(conversations: Iterable[str], topics: int, seed: int) -> TopicModel:
@@ -24,8 +29,25 @@ def fit_topics(conversations: Iterable[str], topics: int, seed: int) -> TopicMod
     if not dictionary:
         raise TrainingError(f"topics need content words that occur in at least {MIN_CONVERSATIONS} conversations")
     corpus = [bag for bag in map(dictionary.doc2bow, documents) if bag]
-    return from_gensim(LdaModel(corpus, topics, dictionary, passes=6, eval_every=None, random_state=seed))
+    lda = LdaModel(id2word=dictionary, num_topics=topics, random_state=seed)
+    lda.state.sstats = 0.1 * lda.state.sstats + _clustered_counts(corpus, len(dictionary), topics, seed)
+    lda.sync_state()
+    lda.update(corpus, passes=4, update_every=0, eval_every=0)
+    return from_gensim(lda)
 
 
 def from_gensim(lda: LdaModel) -> TopicModel:
     return TopicModel([lda.id2word[index] for index in range(lda.num_terms)], lda.state.get_lambda(), lda.alpha)
+
+
+def _clustered_counts(corpus: Sequence[Bag], words: int, topics: int, seed: int) -> Floats:
+    """[topics, words] of a spherical k-means. From a random start, LDA mixes the subjects of short chats."""
+    counts, vectors = (corpus2csc(bags, words).T.tocsr() for bags in (corpus, TfidfModel(corpus)[corpus]))
+    sizes = np.asarray(counts.sum(axis=1)).ravel()
+    first = np.random.default_rng(seed).choice(len(corpus), topics, replace=len(corpus) < topics, p=sizes / sizes.sum())
+    centres = vectors[first].toarray()
+    for _ in range(20):
+        members = np.eye(topics)[(vectors @ centres.T).argmax(axis=1)]  # [documents, topics]
+        centres = (vectors.T @ members).T
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-12
+    return np.asarray((counts.T @ members).T, np.float32)

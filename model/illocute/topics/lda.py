@@ -1,5 +1,6 @@
 """A fitted LDA model and inference with it."""
 
+import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -8,14 +9,16 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 from scipy.special import digamma
 
+from illocute import bundled
 from illocute.arrays import Floats
-from illocute.errors import NewerFormatError
+from illocute.errors import ModelError, NewerFormatError
 
 FORMAT = 1
+FILE_NAME = "topics.safetensors"  # in a model folder
 
 # gensim's stopping rule.
 _ITERATIONS, _TOLERANCE = 50, 1e-3
@@ -50,6 +53,11 @@ class TopicModel:
     def top_words(self, topic: int, count: int = 8) -> list[str]:
         return [self.words[index] for index in np.argsort(-self.word_weights[topic])[:count]]
 
+    def shares(self) -> list[float]:
+        """Each topic's part of the words that the model remembers."""
+        totals = self.word_weights.sum(axis=1)
+        return list(map(float, totals / totals.sum()))
+
     def infer(self, texts: Sequence[str]) -> Floats:
         """[texts, topics]: how many of each text's words each topic explains (the paper's gamma minus alpha)."""
         ids = self._ids
@@ -71,14 +79,31 @@ class TopicModel:
             moving, affinity, lengths = moving[moved], affinity[moved.repeat(lengths)], lengths[moved]
         return counts
 
-    def save(self, path: Path) -> None:
+    def digest(self) -> str:
+        return hashlib.sha256(self.word_weights.tobytes()).hexdigest()[:10]
+
+    def to_bytes(self) -> bytes:
+        """A safetensors file, with the words in its metadata."""
         header = json.dumps({"format": FORMAT, "version": self.version, "words": self.words})
-        path.write_bytes(save({"word_weights": self.word_weights, "alpha": self.alpha}, {"header": header}))
+        return save({"word_weights": np.ascontiguousarray(self.word_weights), "alpha": self.alpha}, {"header": header})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        with safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()["header"])
+    def from_bytes(cls, data: bytes) -> Self:
+        """Raises `NewerFormatError`, or `ModelError` if the bytes are damaged."""
+        try:
+            # The library reads metadata from files only. Its layout is a length, then that much JSON.
+            header = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["header"])
             if header["format"] > FORMAT:
-                raise NewerFormatError(str(path), header["format"], FORMAT)
-            return cls(header["words"], file.get_tensor("word_weights"), file.get_tensor("alpha"), header["version"])
+                raise NewerFormatError("a topic model", header["format"], FORMAT)
+            tensors = load(data)
+            return cls(header["words"], tensors["word_weights"], tensors["alpha"], header["version"])
+        except (ValueError, KeyError, SafetensorError) as error:
+            raise ModelError("the topic model is damaged") from error
+
+    @classmethod
+    def of_model(cls, folder: Path | None = None) -> Self:
+        """The topics in a model folder, or the bundled model's."""
+        try:
+            return cls.from_bytes(((folder or bundled.CHAT) / FILE_NAME).read_bytes())
+        except (OSError, ModelError) as error:
+            raise ModelError(f"{folder} is not a usable model folder: {error}") from error

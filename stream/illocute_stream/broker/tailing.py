@@ -2,11 +2,13 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import chain
 
 import msgspec
 from kafka import KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
 
 from illocute.events import Event
 from illocute_stream.broker.client import client_config, reaching_kafka
@@ -32,17 +34,18 @@ def tail_events(settings: Settings, from_start: bool, follow: bool) -> Iterator[
         ends = consumer.end_offsets(partitions)
         while follow or any(consumer.position(partition) < end for partition, end in ends.items()):
             events = []
-            for record in (record for records in consumer.poll(timeout_ms=500).values() for record in records):
-                try:
-                    event = _decoder.decode(record.value or b"")
-                except (msgspec.DecodeError, UnicodeError, RecursionError):
-                    log.warning(
-                        "%s, partition %d, offset %d is no event", record.topic, record.partition, record.offset
-                    )
-                    continue
+            for event in decode_events(chain.from_iterable(consumer.poll(timeout_ms=500).values())):
                 if event.event_id not in seen:
                     seen[event.event_id] = None
                     events.append(event)
                 if len(seen) > REMEMBERED_EVENTS:
                     seen.popitem(last=False)
             yield events
+
+
+def decode_events(records: Iterable[ConsumerRecord]) -> Iterator[Event]:
+    for record in records:
+        try:
+            yield _decoder.decode(record.value or b"")
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            log.warning("%s, partition %d, offset %d is no event", record.topic, record.partition, record.offset)

@@ -12,12 +12,20 @@ from typing import Annotated
 import typer
 
 from illocute.errors import IllocuteError
-from illocute_stream.cli import embedded, streaming
+from illocute_stream.cli import embedded, streaming, topics
 from illocute_stream.errors import UnavailableError
 
 # Tracebacks with local variables would print people's messages.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (embedded.tag, streaming.worker, streaming.send, streaming.tail, embedded.train):
+for command in (
+    embedded.tag,
+    streaming.worker,
+    streaming.send,
+    streaming.tail,
+    topics.learn_topics,
+    topics.topics,
+    embedded.train,
+):
     app.command()(command)
 
 

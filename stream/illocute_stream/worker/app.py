@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar, cast
 
@@ -16,18 +17,19 @@ from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from illocute.engine.inputs import BATCH_MESSAGES, arrive, batched
-from illocute.errors import IllocuteError
+from illocute.errors import IllocuteError, ModelError, NewerFormatError
 from illocute.events import Place
 from illocute.model import Model
 from illocute_stream.broker.topics import Topics, ensure_topics, has_consumed_before
 from illocute_stream.errors import UnavailableError, UsageError
+from illocute_stream.health import Health
+from illocute_stream.learner.snapshots import Snapshots
 from illocute_stream.metrics import Metrics
+from illocute_stream.redis_connection import connect
 from illocute_stream.settings import Settings, reveal
-from illocute_stream.worker.health import Health
 from illocute_stream.worker.ledger import Outgoing
 from illocute_stream.worker.monitoring import serve_monitoring
 from illocute_stream.worker.pipeline import Pipeline
-from illocute_stream.worker.redis_connection import connect
 from illocute_stream.worker.redis_store import RedisStore
 from illocute_stream.worker.transport import BatchApp, BatchConsumer
 
@@ -86,6 +88,8 @@ class Worker:
         if self._marker.is_new and health.persist("Kafka", partial(has_consumed_before, settings)):
             self._report_wipe()
         self._pipeline = Pipeline(model, options, self._store, topics, self._publish, metrics)
+        self._snapshots, self._snapshot_stamp = Snapshots(client, settings.namespace, model.topics), b""
+        self._adopt_topics()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="pipeline")
         log.info("Tagging %s with %s", topics.messages, model.id)
 
@@ -127,8 +131,24 @@ class Worker:
             await self._with_redis(self._check_marker)
             while await self._with_redis(self._pipeline.sweep) >= BATCH_MESSAGES // 8:
                 pass
+            await asyncio.to_thread(self._adopt_topics)
             await self._check_lag()
             await asyncio.sleep(TICK_SECONDS)
+
+    def _adopt_topics(self) -> None:
+        """Load a new snapshot beside the batch in hand. The next batch gets it, and none waits for it."""
+        try:
+            if (stamp := self._snapshots.stamp()) == self._snapshot_stamp:
+                return
+            model = replace(self._pipeline.model, topics=self._snapshots.latest().topics)
+        except UnavailableError:
+            return  # the pipeline reports outages
+        except (ModelError, NewerFormatError) as error:
+            log.error("Keeping the topics as they are: %s", error)
+        else:
+            log.info("Using version %d of the topics of %s", model.topics.version, model.id)
+            self._pipeline.model = model
+        self._snapshot_stamp = stamp
 
     def _check_marker(self) -> None:
         before, self._marker = self._marker, self._store.marker()

@@ -8,9 +8,9 @@ from http.server import ThreadingHTTPServer
 from prometheus_client import MetricsHandler
 
 from illocute_stream.errors import UsageError
+from illocute_stream.health import Health
 from illocute_stream.metrics import Metrics
 from illocute_stream.settings import Settings
-from illocute_stream.worker.health import Health
 
 # Unless told otherwise a worker takes the first that is free, so that more on one host need no configuration.
 DEFAULT_PORTS = [*range(9464, 9480), 0]

@@ -14,7 +14,7 @@ from redis import Redis, RedisCluster
 
 from illocute.engine.store import LEASE_SECONDS, Release, Saved, Write
 from illocute.errors import NewerFormatError
-from illocute_stream.worker.redis_connection import reaching_redis
+from illocute_stream.redis_connection import reaching_redis
 
 FORMAT = 1  # of the keys, their fields, and the receipts and outbox in them
 SHARDS = 16

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TypeVar, cast
 
 import faust
@@ -78,6 +79,7 @@ class Worker:
     def __init__(self, settings: Settings, health: Health, metrics: Metrics) -> None:
         self._settings, self._health, self._metrics = settings, health, metrics
         model, options = Model.load(settings.model), settings.options()
+        metrics.describe(model)
         routed = {route.topic for route in options.policy.routes}
         if own := routed & Topics(settings.namespace).all:
             raise UsageError(f"{settings.policy}: a route may not lead to {own.pop()}, which is one of Illocute's own")
@@ -121,8 +123,11 @@ class Worker:
             arrive(record.value, Place(record.topic, record.partition, record.offset, run=record.timestamp))
             for record in records
         )
+        sent_at = (record.timestamp / 1000 for record in records)
         for batch in batched(arrivals):
             await self._with_redis(partial(self._pipeline.process, batch))
+            now = time.time()
+            self._metrics.count_batch([now - then for then in islice(sent_at, len(batch))])
             self._health.progressed()
 
     async def _start_and_do_chores(self) -> None:
@@ -203,6 +208,7 @@ def run_worker(settings: Settings) -> int:
             "set ILLOCUTE_HASH_KEY to the same secret on every worker, such as `openssl rand -hex 32` gives"
         )
     health, metrics = Health(settings.patience_seconds), Metrics()
+    metrics.stalled.set_function(lambda: health.stalled_seconds)
     serve_monitoring(settings, health, metrics)
     worker = Worker(settings, health, metrics)
     threading.Thread(target=_watch, args=[health], name="watchdog", daemon=True).start()

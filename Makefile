@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
+COMPOSE ?= docker compose
 export PYTHONPATH := model
 
 # The programs that tests and the local stack run, as COMMAND:DEBIAN-PACKAGE.
-STACK_PROGRAMS := redis-server:redis-server
-TEST_PROGRAMS := $(STACK_PROGRAMS) openssl:openssl git:git
+STACK_PROGRAMS := redis-server:redis-server prometheus:prometheus
+TEST_PROGRAMS := $(STACK_PROGRAMS) promtool:prometheus openssl:openssl git:git chromium:chromium
 
-.PHONY: demo test lint stack chaos model detector constraints
+.PHONY: demo test lint stack up down secrets check-compose dashboards chaos model detector constraints
 
 demo: .venv/base  ## Tag sample conversations as they arrive, with no Kafka or Redis
 	$(BIN)/python examples/replay.py examples/conversations.jsonl | $(BIN)/illocute tag --readable -
@@ -26,6 +27,22 @@ lint: .venv/dev
 stack: .venv/stack  ## Run a broker, Redis and the Procfile on loopback until Ctrl-C
 	@$(call install,$(STACK_PROGRAMS))
 	$(BIN)/python deploy/stack.py
+
+up: secrets  ## Build and start the whole deployment with Docker
+	$(COMPOSE) --file deploy/compose.yaml up --build --detach --wait
+
+down:  ## Stop it, keeping its data
+	$(COMPOSE) --file deploy/compose.yaml down
+
+secrets:  ## Generate those that deploy/.env lacks
+	$(PYTHON) deploy/make_secrets.py
+
+check-compose:  ## Validate the Compose file, which needs Compose but no Docker engine
+	env=$$(mktemp) && trap 'rm "$$env"' EXIT && $(PYTHON) deploy/make_secrets.py "$$env" >/dev/null && \
+	$(COMPOSE) --file deploy/compose.yaml --env-file "$$env" config --quiet
+
+dashboards: .venv/dev  ## Write Grafana's JSON from deploy/dashboards
+	$(BIN)/python -m deploy.dashboards
 
 chaos: .venv/dev  ## Kill things under load, and verify that nothing was lost
 	@$(call install,$(STACK_PROGRAMS))

@@ -1,0 +1,4 @@
+from . import render
+
+for path, text in render().items():
+    path.write_text(text, encoding="utf-8")

@@ -6,34 +6,53 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from illocute.engine.inputs import BATCH_MESSAGES, Arrival, End, Idle, Input, Options, Record, arrive, batched
 from illocute.engine.state import dump_state, load_state
-from illocute.engine.step import step
+from illocute.engine.step import Oddity, step
 from illocute.engine.store import MemoryStore, Saved, Write, new_version
 from illocute.events import Event, Place, Rejected
 from illocute.model import Model
 
 
+class Applied(NamedTuple):
+    events: list[list[Event]]  # one list for each input
+    evictions: list[Event]  # the final revisions of the conversations that were forgotten to make room
+    oddities: list[Oddity]
+
+    @property
+    def all_events(self) -> list[Event]:
+        return list(itertools.chain(*self.events, self.evictions))
+
+
 class Tagger:
     """Tags any number of interleaved conversations. It may be shared between threads.
+
+    Past `max_conversations`, the stalest is ended and forgotten. A later message starts it in a new epoch.
 
     >>> tagger = Tagger.load()
     >>> [tag.act for tag in tagger.tag("Hi! Can you send me the invoice?", speaker="ana")]
     ['greeting', 'request']
     """
 
-    def __init__(self, model: Model, options: Options | None = None, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        model: Model,
+        options: Options | None = None,
+        clock: Callable[[], float] = time.time,
+        max_conversations: int | None = None,
+    ) -> None:
         self.model, self.options, self._clock = model, options or Options(), clock
+        self._max_conversations = max_conversations
         self._store = MemoryStore(self.options.expiry_seconds, clock)
         self._lock = threading.Lock()
         self._run, self._offsets = secrets.token_hex(8), itertools.count()
 
     @classmethod
-    def load(cls, folder: str | Path | None = None, **options: Any) -> Self:
+    def load(cls, folder: str | Path | None = None, *, max_conversations: int | None = None, **options: Any) -> Self:
         """Load the bundled model, or the one in `folder`, with any of the fields of `Options`."""
-        return cls(Model.load(folder), Options(**options))
+        return cls(Model.load(folder), Options(**options), max_conversations=max_conversations)
 
     def tag(self, text: str, conversation_id: str | int = "default", **fields: Any) -> list[Event]:
         """Tag the next message of a live conversation. `fields` are the message's others, such as `speaker`."""
@@ -61,6 +80,10 @@ class Tagger:
 
     def apply(self, batch: Sequence[Input | Rejected]) -> list[Event]:
         """Run one step. Events come in the order of the batch, in which rejections keep their places."""
+        return self.apply_each(batch).all_events
+
+    def apply_each(self, batch: Sequence[Input | Rejected]) -> Applied:
+        """Run one step, and tell which input led to which events."""
         inputs = [given for given in batch if not isinstance(given, Rejected)]
         with self._lock:
             before = self._store.read({given.conversation_id for given in inputs})
@@ -72,8 +95,17 @@ class Tagger:
                     for name, state in outcome.states.items()
                 }
             )
+            evictions = self._make_room()
         results = iter(outcome.events)
-        return [event for given in batch for event in ([given] if isinstance(given, Rejected) else next(results))]
+        events: list[list[Event]] = [[given] if isinstance(given, Rejected) else next(results) for given in batch]
+        return Applied(events, evictions, [oddity for _, oddity in outcome.oddities])
+
+    def _make_room(self) -> list[Event]:
+        if self._max_conversations is None or not (evicted := self._store.evict(keep=self._max_conversations)):
+            return []
+        states = {name: load_state(saved.state) for name, saved in evicted.items()}
+        outcome = step(self.model, states, [End(name) for name in states], self._clock(), self.options)
+        return list(itertools.chain(*outcome.events))
 
     def _arrive(self, record: Record) -> Arrival | Rejected:
         return arrive(record, Place(offset=next(self._offsets), run=self._run))

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 # How long a claimed conversation is left to its claimant.
@@ -93,6 +94,13 @@ class MemoryStore:
                 claimed.append(name)
                 self._schedule(name, now + LEASE_SECONDS)
         return claimed
+
+    def evict(self, keep: int) -> dict[str, Saved]:
+        """Remove and return all but the `keep` conversations that were written last."""
+        names = list(islice(self._entries, max(0, len(self._entries) - keep)))
+        for name in names:
+            self._schedule(name, None)
+        return {name: self._entries.pop(name)[0] for name in names}
 
     def _schedule(self, name: str, due: float | None) -> None:
         if due is None:

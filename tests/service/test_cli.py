@@ -1,15 +1,15 @@
-import io
 import json
+import os
+import pty
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 from illocute import Rejected, Tagger
 from illocute.events import Place
-from illocute.messages import MAX_RECORD_BYTES
 from illocute_stream.cli.output import Output
-from illocute_stream.sources.jsonl import read_jsonl
 from tests.support.deployment import EXAMPLE, as_lines, environment, illocute, json_lines
 from tests.support.samples import traffic
 
@@ -34,10 +34,19 @@ def test_a_bad_line_is_rejected_with_its_place_and_the_rest_goes_on():
     assert b"hunter2" not in done.stdout + done.stderr
 
 
-def test_an_oversized_line_is_one_rejection():
-    lines = io.BytesIO(b"x" * (2 * MAX_RECORD_BYTES + 5) + b"\n" + HELLO)
-    rejected, arrival = read_jsonl(lines, "big")
-    assert ("larger than" in rejected.reason, rejected.line, arrival.place.line) == (True, 1, 2)
+def test_a_mapped_table_is_saved_with_a_progress_bar_and_its_rejections_on_the_terminal(tmp_path):
+    rows = "".join(f"{number};04/03/2026;Thanks for the quick answer{' ' * 300}\n" for number in range(300))
+    (tmp_path / "in.csv").write_text(f"Fall;Date;Worte\n{rows}hunter2\n")
+    flags = ["--column", "text=Worte", "--column", "conversation_id=Fall", "--date-order", "dmy", "-o", "out.csv"]
+    command, (screen, terminal) = [sys.executable, "-m", "illocute_stream", "tag", "in.csv", *flags], pty.openpty()
+    with subprocess.Popen(command, stderr=terminal, cwd=tmp_path, env=environment() | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:  # Linux ends a terminal with an error
+            while chunk := file.read(4096):
+                shown += chunk
+    assert (process.returncode, b"Reading" in shown, b"rejected in.csv, line 302" in shown) == (1, True, True)
+    assert (tmp_path / "out.csv").read_text().count("2026-03-04T00:00:00") == 300
 
 
 def test_standard_input_is_tagged_as_it_arrives_and_re_decoded_when_quiet(model, tmp_path):
@@ -67,6 +76,7 @@ def test_a_reader_that_goes_away_ends_tag_quietly(tmp_path):
         (["tag", "absent.jsonl"], b"does not exist"),
         (["tag", "-", "--model", "absent"], b"not a usable model folder"),
         (["tag", "-", "--redecode-every", "0"], b"REDECODE_EVERY"),
+        (["send", "-", "--column", "text"], b"FIELD=NAME"),
         (["worker"], b"ILLOCUTE_HASH_KEY"),
     ],
 )

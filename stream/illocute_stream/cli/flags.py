@@ -1,14 +1,30 @@
-"""The flags that commands share. One left out falls back to its `ILLOCUTE_*` variable, in `Settings`."""
+"""The flags that commands share. A setting left out falls back to its `ILLOCUTE_*` variable, in `Settings`."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from illocute_stream.errors import UsageError
+from illocute_stream.sources.options import DateOrder, Format, ReadOptions
+
 Files = Annotated[
     list[Path],
-    Argument(help="JSON Lines files of messages; - is standard input.", exists=True, dir_okay=False, allow_dash=True),
+    Argument(help="Files, folders or zip archives of chat or mail; - is standard input.", exists=True, allow_dash=True),
 ]
+FileFormat = Annotated[
+    Format | None, Option("--format", help="The files' format.", case_sensitive=False, show_default="recognised")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="FIELD=NAME", help="The column or key that holds a field, as in text=Body. Repeatable."),
+]
+Dates = Annotated[
+    DateOrder | None,
+    Option("--date-order", help="How to read 04/03/26.", case_sensitive=False, show_default="as the file shows"),
+]
+Encoding = Annotated[str, Option(help="Of tables, transcripts, WebVTT and WhatsApp exports.")]
+Separate = Annotated[bool, Option("--separate", help="Keep files' conversations apart even where their ids are equal.")]
 ModelFolder = Annotated[Path | None, Option("--model", help="A model folder.", show_default="the bundled chat model")]
 PolicyFile = Annotated[Path | None, Option("--policy", help="A TOML file of alert rules.")]
 Split = Annotated[
@@ -22,3 +38,14 @@ AsJson = Annotated[
 ]
 Kafka = Annotated[str | None, Option(help="Brokers, as HOST:PORT,HOST:PORT.", show_default="127.0.0.1:9092")]
 Namespace = Annotated[str | None, Option(help="The prefix of topics and Redis keys.", show_default="illocute")]
+
+
+def read_options(
+    file_format: Format | None, columns: list[str] | None, dates: DateOrder | None, encoding: str, separate: bool
+) -> ReadOptions:
+    pairs = [column.partition("=") for column in columns or ()]
+    if not all(equals for _, equals, _ in pairs):
+        raise UsageError("--column takes FIELD=NAME, as in --column text=Body")
+    return ReadOptions(
+        file_format, {field.strip().lower(): name for field, _, name in pairs}, dates, encoding, separate
+    )

@@ -1,14 +1,19 @@
 """Print events: a readable view on a terminal, and JSON Lines anywhere else."""
 
+import io
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
 
 import msgspec
 from rich.console import Console
+from rich.progress import Progress
 from rich.text import Text
 
 from illocute.events import Alert, Event, Rejected, Revision, Tag
+from illocute_stream.cli.export import Save, saving
 
 _STYLES = {
     "forward: info-request": "cyan",
@@ -35,19 +40,51 @@ def printable(text: str) -> str:
 
 
 class Output:
-    def __init__(self, as_json: bool | None = None) -> None:
-        self._as_json = not sys.stdout.isatty() if as_json is None else as_json
-        self._console = Console(highlight=False)
+    """With `save`, events go there, and only rejections are shown."""
+
+    def __init__(self, as_json: bool | None = None, save: Save | None = None) -> None:
+        self._as_json = not save and (not sys.stdout.isatty() if as_json is None else as_json)
+        self._save, self._console = save, Console(highlight=False, stderr=bool(save))
         self._encode_lines = msgspec.json.Encoder().encode_lines
         self.rejections = 0
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a character
+        # A bar keeps below the lines of its own console, but others on its terminal would tear it.
+        shares_terminal = sys.stdout.isatty() and not save
+        console = self._console if shares_terminal or save else Console(stderr=True)
+        is_hidden = not sys.stderr.isatty() or (shares_terminal and self._as_json)
+        self._bar = Progress(console=console, transient=True, redirect_stdout=False, disable=is_hidden)
+        self._task = self._bar.add_task("Reading", total=1)
 
     def write(self, events: Sequence[Event]) -> None:
-        self.rejections += sum(isinstance(event, Rejected) for event in events)
+        rejections = [event for event in events if isinstance(event, Rejected)]
+        self.rejections += len(rejections)
+        if self._save:
+            self._save(events)
+            events = rejections
         if self._as_json:
             sys.stdout.buffer.write(self._encode_lines(events))
             sys.stdout.buffer.flush()
         elif lines := [line for event in events for line in _describe(event)]:
             self._console.print(Text("\n").join(lines), soft_wrap=True)
+
+    def show_progress(self, share: float) -> None:
+        self._bar.update(self._task, completed=share)
+        if share < 1:  # so a small file has no bar
+            self._bar.start()
+
+    def close(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+
+@contextmanager
+def output_for(inputs: Sequence[Path], destination: Path | None, as_json: bool | None) -> Iterator[Output]:
+    with (
+        saving(destination, inputs) if destination else nullcontext() as save,
+        closing(Output(as_json, save)) as output,
+    ):
+        yield output
 
 
 def _describe(event: Event) -> list[Text]:
@@ -76,10 +113,14 @@ def _describe(event: Event) -> list[Text]:
             summary = printable(f"ALERT {event.severity}: {event.intent} by {who}{detail}")
             return [Text.assemble(*_position(event.conversation_id, event.evidence[-1].index), (summary, "bold red"))]
         case Rejected():
-            place = f"{event.file}, line {event.line}"
-            if event.topic:
-                place = f"{event.topic}, partition {event.partition}, offset {event.offset}"
-            return [Text(printable(f"rejected {place}: {event.reason}"), "red")]
+            return [Text(printable(f"rejected {_place(event)}: {event.reason}"), "red")]
+
+
+def _place(event: Rejected) -> str:
+    if event.topic:
+        return f"{event.topic}, partition {event.partition}, offset {event.offset}"
+    numbers = (f", {name} {number}" for name, number in (("line", event.line), ("record", event.offset)) if number)
+    return f"{event.file}{''.join(numbers)}"
 
 
 def _position(conversation_id: str, index: int | None) -> tuple[Text, Text]:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -49,23 +50,39 @@ def worker(
 
 
 def send(
-    files: flags.Files, kafka: flags.Kafka = None, namespace: flags.Namespace = None, as_json: flags.AsJson = None
+    files: flags.Files,
+    file_format: flags.FileFormat = None,
+    columns: flags.Columns = None,
+    dates: flags.Dates = None,
+    encoding: flags.Encoding = "utf-8",
+    separate: flags.Separate = False,
+    destination: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the rejections to a file, as JSON Lines.")
+    ] = None,
+    kafka: flags.Kafka = None,
+    namespace: flags.Namespace = None,
+    as_json: flags.AsJson = None,
 ) -> None:
     """Put messages on the messages topic. Prints the records that were rejected, and then exits 1."""
     from illocute.events import Rejected
     from illocute_stream.broker.sending import Sender
-    from illocute_stream.cli.output import Output
+    from illocute_stream.cli.export import is_table
+    from illocute_stream.cli.output import output_for
+    from illocute_stream.errors import UsageError
     from illocute_stream.settings import Settings
     from illocute_stream.sources.reading import read_batches
 
-    output, sent = Output(as_json), 0
+    if destination and is_table(destination):
+        raise UsageError("send has no labels to put in a table: use `illocute tag --output`")
+    options, sent = flags.read_options(file_format, columns, dates, encoding, separate), 0
     with closing(Sender(Settings.read(kafka=kafka, namespace=namespace))) as sender:
         try:
-            for batch in read_batches(files):
-                messages = [arrival.message for arrival in batch if not isinstance(arrival, Rejected)]
-                sender.send(messages)
-                sent += len(messages)
-                output.write([arrival for arrival in batch if isinstance(arrival, Rejected)])
+            with output_for(files, destination, as_json) as output:
+                for batch in read_batches(files, options, output.show_progress):
+                    messages = [arrival.message for arrival in batch if not isinstance(arrival, Rejected)]
+                    sender.send(messages)
+                    sent += len(messages)
+                    output.write([arrival for arrival in batch if isinstance(arrival, Rejected)])
         finally:
             typer.echo(f"Sent {sent:,} messages to {sender.topic}", err=True)
     raise typer.Exit(1 if output.rejections else 0)

@@ -5,9 +5,18 @@ from typing import Any
 
 from msgspec import Struct
 
+from illocute.errors import InvalidMessageError
 from illocute.messages import Message
 from illocute_stream.sources.shapes import Id, shaped
 from illocute_stream.sources.times import read_time
+
+EVENT_PREFIXES = ("message_", "conversation_", "contact_", "inbox_", "webwidget_")
+# Webhooks give the name, and other parts of Chatwoot the number.
+_MESSAGE_TYPES = {
+    spelling: name
+    for number, name in enumerate(("incoming", "outgoing", "activity", "template"))
+    for spelling in (number, name)
+}
 
 
 class _Webhook(Struct):
@@ -65,10 +74,12 @@ def messages_from_webhook(payload: Mapping[str, Any]) -> list[Message]:
 
 
 def _messages(post: _Post) -> list[Message]:
-    is_notice = post.message_type in ("activity", 2) or (post.content_attributes or {}).get("deleted")
+    if not (direction := _MESSAGE_TYPES.get(post.message_type)):
+        raise InvalidMessageError("not a Chatwoot message: `message_type` is unknown")
+    is_notice = direction == "activity" or (post.content_attributes or {}).get("deleted")
     if is_notice or not post.content or not post.content.strip():
         return []
-    is_incoming, sender = post.message_type in ("incoming", 0), post.sender or _Sender()
+    is_incoming, sender = direction == "incoming", post.sender or _Sender()
     # Agents and contacts are numbered separately, and a contact comes with no type.
     kind = sender.type or ("contact" if is_incoming else "user")
     number = post.conversation.display_id or post.conversation.id

@@ -1,6 +1,6 @@
 """Turns in the style of OpenAI's Chat Completions and Responses APIs."""
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from illocute.errors import InvalidMessageError
 from illocute.messages import Message
@@ -18,7 +18,7 @@ class _Part(Struct):
 class _Turn(Struct):
     role: str | None = None
     type: str = "message"
-    content: str | list[str | _Part] | _Part | None = None
+    content: str | list[str | _Part] | _Part | UnsetType | None = UNSET
     refusal: str | None = None
     name: str | None = None
     id: Id | None = None
@@ -31,6 +31,8 @@ def messages_from_turn(record: object, conversation: str, position: int) -> list
         raise InvalidMessageError("not an OpenAI message: `role` is missing")
     if not turn.role or turn.role.lower() in _NOT_DIALOGUE:
         return []
+    if turn.content is UNSET and turn.role != "assistant":  # which may only call a tool
+        raise InvalidMessageError("not an OpenAI message: `content` is missing")
     parts = turn.content if isinstance(turn.content, list) else [turn.content or ""]
     texts = (part if isinstance(part, str) else part.text or part.refusal for part in parts)
     text = "\n".join(filter(None, (*texts, turn.refusal)))

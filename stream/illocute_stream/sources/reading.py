@@ -1,34 +1,37 @@
 """Read the files named on a command line, in batches."""
 
 import queue
-import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from illocute.engine.inputs import BATCH_MESSAGES, Arrival, batched
 from illocute.events import Rejected
-from illocute_stream.errors import UsageError
-from illocute_stream.sources.jsonl import read_jsonl
+from illocute_stream.sources.files import FileReader
+from illocute_stream.sources.members import STANDARD_INPUT
+from illocute_stream.sources.options import ReadOptions
 
-STANDARD_INPUT = Path("-")
 _QUIET_SECONDS = 0.25
 
 Batch = list[Arrival | Rejected]
 
 
-def read_batches(paths: Sequence[Path]) -> Iterator[Batch]:
-    """Yield the files' messages in order. While standard input is quiet, an empty batch comes now and then."""
-    for path in paths:
-        if path == STANDARD_INPUT:
-            # Not sys.stdin itself, whose lock a blocked reader would hold while the interpreter exits.
-            yield from _as_they_come(read_jsonl(open(sys.stdin.fileno(), "rb", closefd=False), "-"))  # noqa: SIM115
+def read_batches(
+    paths: Sequence[Path], options: ReadOptions | None = None, on_progress: Callable[[float], None] = lambda _: None
+) -> Iterator[Batch]:
+    """Yield the files' messages in order. While a pipe is quiet, an empty batch comes now and then.
+
+    Args:
+        on_progress: is told after each batch from a file what share of all the paths has been read.
+    """
+    reader = FileReader(options or ReadOptions())
+    for done, path in enumerate(paths):
+        if path == STANDARD_INPUT or not (path.is_file() or path.is_dir()):
+            yield from _as_they_come(reader.read(path))
             continue
-        try:
-            with path.open("rb") as file:
-                yield from batched(read_jsonl(file, str(path)))
-        except OSError as error:
-            raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        for batch in batched(reader.read(path)):
+            yield batch
+            on_progress((done + reader.progress) / len(paths))
 
 
 def _as_they_come(arrivals: Iterator[Arrival | Rejected]) -> Iterator[Batch]:

@@ -14,7 +14,7 @@ ENVELOPES = ("event_callback", "url_verification", "app_rate_limited")
 
 # The other subtypes are Slack's own notices: joins, topic changes, deletions.
 _SPOKEN = {None, "bot_message", "file_comment", "file_share", "me_message", "reply_broadcast", "thread_broadcast"}
-_MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_MARKUP = re.compile(r"<((?:[@#!]|[A-Za-z][\w+.-]{0,30}:)[^<>|]+)(?:\|([^<>]*))?>")
 
 
 class _Element(Struct):

@@ -24,6 +24,7 @@ _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _DATE = re.compile(rf"{NUMERIC_DATE}|{_DAY}[ /-]{_MONTH}[ ,/-]+\d{{2,4}}|{_MONTH} {_DAY},? \d{{4}}")
 _CLOCK = re.compile(r"(\d{1,2})[:.h](\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)?")
+_DOTTED_CLOCK = re.compile(r"[ T,]\d\d\.\d")  # in ISO 8601, 11.59 is a fraction after 11
 _ZONE = re.compile(r"(?:utc|gmt|z)$|(?:utc|gmt)?([+-]\d\d:?\d\d)$")
 _FILLER = re.compile(r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|t|um|uhr|à|às|a las|klo?|h)\b|[,.\u060c]")
 # The hour at which each name for a part of the day starts its twelve hours.
@@ -43,9 +44,9 @@ _ASK_FOR_ORDER = "say which comes first with --date-order dmy or mdy"
 
 
 class Dated(NamedTuple):
-    """A message, and its time as the file spells it."""
+    """A message, and its time as the file spells it. A time with no message can still show the order of dates."""
 
-    arrival: Arrival | Rejected
+    arrival: Arrival | Rejected | None
     time: str = ""
 
 
@@ -66,33 +67,33 @@ def read_time(value: str | float | None, order: DateOrder | None = None) -> date
     if len(moments) > 1:
         raise InvalidMessageError(f"`timestamp` could start with the day or the month: {_ASK_FOR_ORDER}")
     if not moments:
-        hint = f", with the date in the order {order}" if order else ""
+        hint = f", with the date in the order {order}" if order else " (--column timestamp= leaves times out)"
         raise InvalidMessageError(f"`timestamp` is not a date and time in a known spelling{hint}")
     return moments.pop()
 
 
 def with_times(entries: Iterable[Dated], source: Source) -> Arrivals:
     """Give messages their times, holding them back until a date shows whether the day or the month comes first."""
-    order, held = source.options.date_order, list[tuple[Dated, bool]]()
-    for entry in entries:
-        found = {} if order or not entry.time else _readings(entry.time, None)
+    order, held = source.options.date_order, list[tuple[Arrival | Rejected, str, bool]]()
+    for arrival, time in entries:
+        found = {} if order or not time else _readings(time, None)
         if len(found) == 1:
             [order] = found
-        held.append((entry, len(set(found.values())) > 1))
-        if order or not held[0][1]:
-            yield from (_timed(entry, order) for entry, _ in held)
+        if arrival:
+            held.append((arrival, time, len(set(found.values())) > 1))
+        if held and (order or not held[0][2]):
+            yield from (_timed(arrival, time, order) for arrival, time, _ in held)
             held.clear()
     if held:
         source.warn(f"times are left out, as no date shows the order of day and month: {_ASK_FOR_ORDER}")
-        yield from (entry.arrival if is_ambiguous else _timed(entry, None) for entry, is_ambiguous in held)
+        yield from (arrival if is_ambiguous else _timed(arrival, time, None) for arrival, time, is_ambiguous in held)
 
 
-def _timed(entry: Dated, order: DateOrder | None) -> Arrival | Rejected:
-    arrival = entry.arrival
-    if isinstance(arrival, Rejected) or not entry.time:
+def _timed(arrival: Arrival | Rejected, time: str, order: DateOrder | None) -> Arrival | Rejected:
+    if isinstance(arrival, Rejected) or not time:
         return arrival
     try:
-        return Arrival(replace(arrival.message, timestamp=read_time(entry.time, order)), arrival.place)
+        return Arrival(replace(arrival.message, timestamp=read_time(time, order)), arrival.place)
     except InvalidMessageError as error:
         return Rejected.at(arrival.place, str(error))
 
@@ -101,7 +102,7 @@ def _timed(entry: Dated, order: DateOrder | None) -> Arrival | Rejected:
 def _readings(text: str, order: DateOrder | None) -> dict[DateOrder | None, datetime]:
     """The moments that a text can mean, each under the order that it assumes, or under None if it needs none."""
     with suppress(InvalidMessageError):
-        if moment := parse_time(text):
+        if not _DOTTED_CLOCK.search(text) and (moment := parse_time(text)):
             return {None: moment}
     text, found = " ".join(plain(text).lower().split()), {}
     if len(text) <= _MAX_CHARS and (date := _DATE.search(text)):

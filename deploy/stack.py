@@ -47,8 +47,6 @@ def running(command: Sequence[str], log: Path | None = None) -> Iterator[subproc
 
 @contextmanager
 def serving(command: Sequence[str], port: int, log: Path) -> Iterator[None]:
-    if is_listening(port):
-        sys.exit(f"Port {port} is in use. Stop what listens there, or see `{sys.argv[0]} --help` for other ports.")
     with running(command, log) as process:
         while not is_listening(port):
             if process.poll() is not None:
@@ -66,14 +64,18 @@ def hash_key(folder: Path) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--web-port", type=int, default=8080, help="of the gateway and its console")
     parser.add_argument("--kafka-port", type=int, default=9092)
     parser.add_argument("--redis-port", type=int, default=6390, help="not 6379, where a system's own Redis may be")
     parser.add_argument("--data", type=Path, default=ROOT / ".stack", help="where state and logs are kept")
     options = parser.parse_args()
+    for port in filter(is_listening, (options.web_port, options.kafka_port, options.redis_port)):
+        sys.exit(f"Port {port} is in use. Stop what listens there, or see `{sys.argv[0]} --help` for other ports.")
     data = options.data.resolve()
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     os.environ |= {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PORT": str(options.web_port),  # honcho gives it to the Procfile's first process
         "ILLOCUTE_KAFKA": f"{HOST}:{options.kafka_port}",
         "ILLOCUTE_REDIS": f"redis://{HOST}:{options.redis_port}",
         "ILLOCUTE_HASH_KEY": hash_key(data),
@@ -87,6 +89,7 @@ def main() -> int:
         running(["honcho", "start"]) as procfile,
     ):
         print(f"Kafka is at {HOST}:{options.kafka_port}. Try `illocute send` and `illocute tail`.", flush=True)
+        print(f"The console will be at http://{HOST}:{options.web_port}", flush=True)
         return procfile.wait()
     return 0
 

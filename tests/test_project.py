@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from deploy.stack import HOST, ROOT, is_listening
 
-from tests.support.deployment import EXAMPLE, environment, illocute, json_lines
+from tests.support.deployment import EXAMPLE, environment, fetch, illocute, json_lines
 from tests.support.servers import free_port
 from tests.support.waiting import wait_for
 
@@ -55,10 +55,11 @@ def test_an_installed_copy_tags_outside_the_checkout(checkout, tmp_path, source)
 
 
 def test_the_stack_tags_what_is_sent_and_stops_cleanly(tmp_path):
-    kafka, redis = free_port(), free_port()
+    web, kafka, redis = free_port(), free_port(), free_port()
     command = [
         sys.executable,
         "deploy/stack.py",
+        f"--web-port={web}",
         f"--kafka-port={kafka}",
         f"--redis-port={redis}",
         f"--data={tmp_path}",
@@ -68,8 +69,10 @@ def test_the_stack_tags_what_is_sent_and_stops_cleanly(tmp_path):
             assert "Kafka is at" in stack.stdout.readline()
             assert illocute("send", EXAMPLE, kafka=f"{HOST}:{kafka}").returncode == 0
             wait_for(lambda: b'"final":true' in illocute("tail", "--no-follow", kafka=f"{HOST}:{kafka}").stdout, "tags")
+            wait_for(lambda: fetch(f"http://{HOST}:{web}/readyz")[0] == 200, "the gateway")
         finally:
             stack.send_signal(signal.SIGINT)
         log = stack.communicate(timeout=60)[0]
     assert (stack.returncode, "worker.1 stopped (rc=0)" in log) == (0, True), log
-    assert not any(map(is_listening, [kafka, redis]))
+    assert "web.1 stopped (rc=0)" in log
+    assert not any(map(is_listening, [web, kafka, redis]))

@@ -55,6 +55,14 @@ class Settings(BaseSettings):
     metrics_host: str = "127.0.0.1"
     metrics_port: Annotated[int, Field(ge=0, le=65535)] | None = None
 
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8080
+    token: Annotated[SecretStr, Field(min_length=16)] | None = None
+    slack_signing_secret: SecretStr | None = None
+    chatwoot_secret: SecretStr | None = None
+    max_body_bytes: Annotated[int, Field(ge=1024)] = 10 * 2**20
+    max_conversations: Annotated[int, Field(ge=1)] = 10_000  # that `serve` holds in memory
+
     @field_validator("kafka")
     @classmethod
     def _plain_servers(cls, value: str | None) -> str | None:

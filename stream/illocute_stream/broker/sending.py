@@ -1,6 +1,7 @@
 """Put messages on the input topic."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from kafka import KafkaProducer
 
@@ -14,11 +15,12 @@ from illocute_stream.settings import Settings
 class Sender:
     """Keys each message by its conversation, which keeps a conversation in order."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, **tuning: Any) -> None:
         self._settings, self.topic = settings, ensure_topics(settings).messages
+        config = client_config(settings) | tuning
         with reaching_kafka(settings):
             self._producer = KafkaProducer(
-                **client_config(settings), enable_idempotence=True, max_request_size=MAX_REQUEST_BYTES, linger_ms=5
+                **config, enable_idempotence=True, max_request_size=MAX_REQUEST_BYTES, linger_ms=5
             )
 
     def send(self, messages: Sequence[Message]) -> None:

@@ -32,6 +32,9 @@ def tail_events(settings: Settings, from_start: bool, follow: bool) -> Iterator[
         ]
         consumer.assign(partitions)
         ends = consumer.end_offsets(partitions)
+        # Now and not during some poll, so that nothing published after the first yield is missed.
+        for partition, end in () if from_start else ends.items():
+            consumer.seek(partition, end)
         while follow or any(consumer.position(partition) < end for partition, end in ends.items()):
             events = []
             for event in decode_events(chain.from_iterable(consumer.poll(timeout_ms=500).values())):

@@ -12,13 +12,14 @@ from typing import Annotated
 import typer
 
 from illocute.errors import IllocuteError
-from illocute_stream.cli import embedded, streaming, topics
+from illocute_stream.cli import embedded, serving, streaming, topics
 from illocute_stream.errors import UnavailableError
 
 # Tracebacks with local variables would print people's messages.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     embedded.tag,
+    serving.serve,
     streaming.worker,
     streaming.send,
     streaming.tail,

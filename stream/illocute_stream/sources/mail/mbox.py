@@ -14,7 +14,7 @@ _MOST_ENCLOSED = 32  # false separators that one Content-Length may span
 
 _SEPARATOR = re.compile(
     rb"""(?:\xef\xbb\xbf)?From\ (?:\S{0,300}+\s*+$
-       | .{0,300}?\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ .{0,20}\d:\d\d.{0,30}\s*$)""",
+       | .{0,300}?\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ (?=.*\d{4}).{6,20}\d:\d\d.{0,30}\s*$)""",
     re.VERBOSE,
 )
 _HEADER = re.compile(rb">From |[!-9;-~]{1,100}:")

@@ -6,6 +6,7 @@ email-reply-parser and quotequail do part of this, but take more than linear tim
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
 from illocute_stream.sources.mail.headers import address
@@ -15,7 +16,7 @@ _FORWARD_MARK = re.compile(
       | weitergeleitete\ nachricht | anfang\ der\ weitergeleiteten\ (?:nachricht|e-mail)
       | message\ transféré | début\ du\ message\ (?:réexpédié|transféré) | (?:inicio\ del\ )?mensaje\ reenviado
       | mensagem\ encaminhada | messaggio\ inoltrato | doorgestuurd\ bericht | vidarebefordrat\ meddelande
-      | пересылаемое\ сообщение )\ ?(?::|-{2,})""",
+      | пересылаемое\ сообщение )\s?(?::|-{2,})""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ORIGINAL_MARK = re.compile(
@@ -31,17 +32,18 @@ _FIELD = re.compile(
       | (?P<date>date|sent|gesendet|datum|envoyé|enviad[oa](?:\ el|\ em)?|fecha|data|inviato|verzonden|skickat|sendt
           |дата|отправлено|发送时间)
       | (?P<other>to|b?cc|reply-to|an|à|pour|para|a|aan|till|til|do|кому|收件人|抄送|kopie|antwort\ an|importance
-          |attachments|organi[sz]ation|message-id|user-agent|x-[\w-]+) )\ ?[:\uff1a]\*?""",
+          |attachments|organi[sz]ation|message-id|user-agent|x-[\w-]+) )\s?[:\uff1a]\*?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ATTRIBUTION = re.compile(
     r"""(?:\b(?:wrote|writes|said|a\ écrit|escribió|escreveu|ha\ scritto|napisał\S*|написал\S*|пишет)|写道)
-        \ ?(?:[:\uff1a]|\.{3})$
+        \s?(?:[:\uff1a]|\.{3})$
       | \b(?:wrote|schrieb|schreef|skrev|kirjoitti)\b.*:$ | ^quoting\ .*:$ | ^\d{4}[-/年].*@.*>:?$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _DATED = re.compile(r"(?:On|Am|Le|El|Em|Il|Op|Den|At|W dniu|In a message dated) .*\d(?::\d\d|\d{3}|/\d\d)")
 _QUOTE_MARKS = re.compile(r"^(?:> ?)+")
+_UNUSUAL_MARK = re.compile(r" {1,4}>| {0,4}(?:\||[A-Z]{1,4}>|-*\]|[:#%] )")
 _LONGEST_MARK = 400
 
 
@@ -78,7 +80,7 @@ class _Heading(NamedTuple):
 
 
 def divide(lines: list[str], purpose: Purpose) -> Iterator[Own | Quoted | Forwarded]:
-    start = position = 0
+    lines, start, position = _with_usual_marks(lines), 0, 0
     while position < len(lines):
         if found := _foreign_at(lines, position, purpose):
             yield Own(lines[start:position])
@@ -94,6 +96,14 @@ def divide(lines: list[str], purpose: Purpose) -> Iterator[Own | Quoted | Forwar
 
 def without_marks(lines: list[str]) -> list[str]:
     return [_QUOTE_MARKS.sub("", line) for line in lines]
+
+
+def _with_usual_marks(lines: list[str]) -> list[str]:
+    """Some people quote with "|" or with initials. The line under the first attribution shows their mark."""
+    for above, line in pairwise(filter(str.strip, lines)):
+        if (mark := _UNUSUAL_MARK.match(line)) and len(above) <= _LONGEST_MARK and _ATTRIBUTION.search(above.strip()):
+            return [">" + line[mark.end() :] if line.startswith(mark[0]) else line for line in lines]
+    return lines
 
 
 def _foreign_at(lines: list[str], start: int, purpose: Purpose) -> tuple[Quoted | Forwarded, int] | None:
@@ -113,6 +123,8 @@ def _foreign_at(lines: list[str], start: int, purpose: Purpose) -> tuple[Quoted 
     attribution, first = " ".join(lines[start:below]), _skip_blanks(lines, below)
     if _is_quoted(lines, first):
         inner, end = _quote_at(lines, first)
+    elif purpose is Purpose.REPLY and _DATED.match(attribution) and start == _skip_blanks(lines, 0):
+        return Quoted([attribution]), below  # with nothing above it, the answer is what follows
     elif purpose is not Purpose.NEW and _DATED.match(attribution):
         inner, end = lines[first:], len(lines)
     else:
@@ -146,7 +158,8 @@ def _heading_at(lines: list[str], start: int) -> _Heading | None:
     fields, end = _fields_at(lines, _skip_blanks(lines, start + 1) if is_marked or _RULE.fullmatch(line) else start)
     author = fields.get("author") or (forward and forward["author"]) or ""
     # With no mark above them, "From:", "To:" and "Date:" may as well be a journey or a bank transfer.
-    is_mail = "author" in fields and len(fields) >= 3 and ("subject" in fields or ("date" in fields and "@" in author))
+    lacks_only_subject = list(fields)[:1] == ["author"] and "date" in fields and "@" in author
+    is_mail = "author" in fields and len(fields) >= 3 and ("subject" in fields or lacks_only_subject)
     if not (is_marked or is_mail):
         return None
     return _Heading(end if fields else start + 1, author, fields.get("subject", ""), bool(forward))

@@ -39,7 +39,7 @@ _NOTICE = re.compile(
     r"""\bto\ unsubscribe\b | \bunsubscribe(?:\ here|\ ?[:|<]|$) | /listinfo\b | \ball\ rights\ reserved\b
       | \byou(?:\ are|'re)?\ receiv(?:ed|ing)\ this\ (?:\w+\ ){1,2}because | \bbefore\ printing\ this\b
       | \bregistered\ (?:office|in\ england) | \b(?:scanned|checked)\ for\ (?:all\ )?(?:known\ )?viruses
-      | \bthis\ \S+\ is\ sponsored\ by | \byahoo!\ groups\b | ^do\ you\ yahoo!
+      | ^_{10,}\ \S+\ mailing\ list\b | \bthis\ \S+\ is\ sponsored\ by | \byahoo!\ groups\b | ^do\ you\ yahoo!
       | \b(?:originated|came|was\ sent)\ from\ outside\ (?:of\ )?(?:the|your|our)\ (?:organi[sz]ation|company)
     """,
     re.IGNORECASE | re.VERBOSE,

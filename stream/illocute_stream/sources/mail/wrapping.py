@@ -6,8 +6,10 @@ from itertools import groupby, pairwise
 
 # Programs wrap at 60 to 80 columns, and editors up to 100. A paragraph with a longer line was never wrapped.
 _NARROWEST, _WIDEST = 60, 100
+_RAGGED = 50
 _SLACK = 8  # the widest line of a paragraph may itself fall short of the margin
 _NEW_ITEM = re.compile(r"\s*(?:[-*+•]\s|-\w|\(?\d{1,2}[.)]\s|\(?[a-z]\)\s|[A-Z][\w ]{0,20}:\s|[-_=*]{2})")
+_UNFINISHED = re.compile(r"\b(?:an?|the|and|or|but|of|to|for|with|from|which|my|your|our|their)$")
 _COLUMNS = re.compile(r"\S(?: {4,}|\t)\s*+\S|[-_=*]{4}$")
 
 
@@ -49,6 +51,7 @@ def _was_wrapped(line: str, following: str, margin: int) -> bool:
     if line.endswith((".", "?", "!", ":")) and not word[0].islower():
         return False  # a sentence ends here either way, and a value on a line of its own stays there
     needed = len(line) + 1 + len(word)
-    if word[0].islower() and len(line) >= _NARROWEST * 2 // 3:
-        needed += _SLACK
+    # People who wrap by hand leave a ragged margin, but there the sentence plainly goes on.
+    if word[0].islower() and (needed > _RAGGED or _UNFINISHED.search(line)):
+        return True
     return " " in line.lstrip() and needed > max(margin - _SLACK, _NARROWEST)

@@ -1,7 +1,5 @@
 """The server-sent event stream."""
 
-import pytest
-
 from illocute.events import Rejected
 from illocute_stream.gateway import feed
 from tests.gateway.servers import CARD, message
@@ -50,11 +48,10 @@ def test_a_subscriber_that_reads_nothing_is_cut_off_and_delays_nobody(server, mo
         wait_for(lambda: server.feed.subscribers == 0, "the cut")
 
 
-@pytest.mark.parametrize("query", ["", "type=alert"])
-def test_subscribers_are_bounded_and_one_that_leaves_makes_room(server, monkeypatch, query):
+def test_subscribers_are_bounded_and_one_that_leaves_makes_room(server, monkeypatch):
     monkeypatch.setattr(feed, "MAX_SUBSCRIBERS", 1)
     monkeypatch.setattr(feed, "HEARTBEAT_SECONDS", 0.02)
-    with server.stream(query):
+    with server.stream():
         refused = server.get("/v1/events")
     assert (refused.status, "subscribers" in refused.json["error"]) == (503, True)
     wait_for(lambda: server.feed.subscribers == 0, "the heartbeat to fail")

@@ -17,7 +17,7 @@ export function showTranscript(conversation, nameTopic) {
 
   $("#welcome").hidden = Boolean(conversation);
   $("#title").hidden = !conversation;
-  if (conversation) showTitle(conversation, nameTopic);
+  if (conversation) showTitle(conversation, utterances, nameTopic);
   const keyOf = ({ tag }) => `${conversation.key}/${tag.index}`;
   showList($("#transcript"), "#utterance", utterances, keyOf, (row, utterance, isNew, position) => {
     const { tag } = utterance;
@@ -33,11 +33,16 @@ export function reveal(index) {
   $(`#transcript [data-index="${index}"]`)?.scrollIntoView({ block: "center" });
 }
 
-function showTitle({ id, latest, isEnded }, nameTopic) {
+function showTitle({ id, latest, isEnded }, utterances, nameTopic) {
+  const weights = new Map();
+  for (const { topic } of utterances.map(({ tag }) => tag)) {
+    if (topic) weights.set(topic.id, (weights.get(topic.id) ?? 0) + topic.weight);
+  }
+  const [leading] = [...weights].sort((one, other) => other[1] - one[1]);
   const length = (latest?.index ?? -1) + 1;
   const parts = [
     `${length} ${plural("utterance", length)}`,
-    latest?.topic && `now on ${nameTopic(latest.topic)}`,
+    leading && `mostly about ${nameTopic({ id: leading[0] })}`,
     isEnded && "ended",
   ];
   $("#title h2").textContent = id;

@@ -49,6 +49,13 @@ def test_a_maildir_is_recognised(tmp_path):
     assert said(read(tmp_path)) == said(read(INPUTS / "disclaimer.eml"))
 
 
+def test_a_thread_goes_on_across_eml_files(tmp_path):
+    for number in range(3):
+        reply = f"In-Reply-To: <{number - 1}@example.com>\n" if number else ""
+        save(tmp_path / f"{number}.eml", f"From: a@example.com\nMessage-ID: <{number}@example.com>\n{reply}\nHi.")
+    assert [message.conversation_id for message in read(tmp_path)] == ["0@example.com"] * 3
+
+
 def test_namesakes_stay_apart_and_a_retry_is_the_same(tmp_path):
     first, second = (save(tmp_path / folder / os.fsdecode(b"caf\xe9.txt"), "Ana: hi") for folder in "ab")
     one, other = read(tmp_path)

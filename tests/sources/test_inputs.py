@@ -16,9 +16,11 @@ from tests.sources.reading import read, said, save
 INPUTS = Path(__file__).parents[1] / "inputs"
 CASES = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
 del CASES["_conventions"]
+REJECTED = "unknown_charset.eml"  # its case allows that, if the reason names the charset
+READABLE = [name for name in CASES if name != REJECTED]
 
 
-@pytest.fixture(scope="module", params=CASES)
+@pytest.fixture(scope="module", params=READABLE)
 def tagged(request, bundled):
     """A case, each message that was tagged with its events, and the tagger."""
     tagger, results = Tagger(bundled), []
@@ -38,6 +40,11 @@ def unredacted(text, expected):
 
 def test_every_input_has_a_case():
     assert {path.name for path in INPUTS.glob("[!.]*")} == {*CASES, "expected.json"}
+
+
+def test_an_unknown_charset_is_named():
+    [rejected] = read(INPUTS / REJECTED)
+    assert "charset 'utf_8-mail'" in rejected.reason
 
 
 def test_utterances(tagged):
@@ -90,7 +97,7 @@ def test_naming_the_format_changes_nothing(name):
     assert read(INPUTS / name, format=Format(CASES[name]["format"])) == read(INPUTS / name)
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if (INPUTS / name).is_file()])
+@pytest.mark.parametrize("name", [name for name in READABLE if (INPUTS / name).is_file()])
 def test_the_content_alone_shows_the_format_even_in_gzip(name, tmp_path):
     unnamed = save(tmp_path / "download", gzip.compress((INPUTS / name).read_bytes()))
     assert said(read(unnamed)) == said(read(INPUTS / name))

@@ -4,7 +4,7 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -15,6 +15,7 @@ from illocute.errors import InvalidMessageError
 from illocute.messages import Message
 from illocute_stream.sources.documents import read_json
 from illocute_stream.sources.jsonl import read_jsonl
+from illocute_stream.sources.mail import MAX_MAIL_BYTES, MailReader, read_maildir, read_mbox
 from illocute_stream.sources.members import STANDARD_INPUT, ZIP_MAGIC, Member, Replay, members_of
 from illocute_stream.sources.options import Format, ReadOptions
 from illocute_stream.sources.recognition import SUFFIXES, is_text, read_head, recognise, suffix
@@ -32,10 +33,10 @@ _Plan = list[tuple[Member, Callable[[Member, Source], Arrivals]]]
 
 
 class FileReader:
-    """One for a run, since a mail thread can go on in another file."""
+    """One for a run, since a thread goes on from one .eml file to the next."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self._options, self._slack = options, SlackExports()
+        self._options, self._mail, self._slack = options, MailReader(), SlackExports()
         self._readers: dict[Format, Callable[[io.BufferedReader, Source], Arrivals]] = {
             Format.JSONL: read_jsonl,
             Format.JSON: read_json,
@@ -44,17 +45,11 @@ class FileReader:
             Format.TRANSCRIPT: read_transcript,
             Format.WEBVTT: read_webvtt,
             Format.WHATSAPP: read_whatsapp,
-            Format.EML: lambda file, source: self._mail.read_eml(file, source.name),
-            Format.MBOX: lambda file, source: self._mail.read_mbox(file, source.name),
+            Format.EML: self._read_eml,
+            Format.MBOX: lambda file, source: read_mbox(file, source.name),
         }
         self._current: Member | None = None
         self._finished_bytes = self._total_bytes = 0
-
-    @cached_property
-    def _mail(self):
-        from illocute_stream.sources.mail import MailReader
-
-        return MailReader()
 
     @property
     def progress(self) -> float:
@@ -76,7 +71,7 @@ class FileReader:
         self._current, self._finished_bytes = None, 0
         is_maildir = self._options.format is Format.MAILDIR or all((path / part).is_dir() for part in ("cur", "new"))
         if is_maildir and path.is_dir() and self._options.format in (None, Format.MAILDIR):
-            yield from self._mail.read_maildir(path)
+            yield from read_maildir(path)
             return
         with members_of(path) as members:
             is_single = len(members) == 1 and members[0].name == whole.name
@@ -120,6 +115,9 @@ class FileReader:
             file: io.BufferedReader = io.BufferedReader(Replay(head, stream), _BUFFER_BYTES)
             read = self._readers[format_](file, source)
             yield from _separated(read, source) if self._options.separate else read
+
+    def _read_eml(self, file: io.BufferedReader, source: Source) -> Arrivals:
+        yield from arrivals(partial(self._mail.messages, file.read(MAX_MAIL_BYTES + 1)), source.at(1))
 
     def _read_slack_listing(self, member: Member, source: Source) -> Arrivals:
         with member.open() as stream:

@@ -24,7 +24,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-stack: .venv/stack  ## Run a broker, Redis and the Procfile on loopback until Ctrl-C
+stack: .venv/stack  ## Run a broker, Redis, Prometheus and the Procfile on loopback until Ctrl-C
 	@$(call install,$(STACK_PROGRAMS))
 	$(BIN)/python deploy/stack.py
 

@@ -21,11 +21,9 @@ x-illocute: &illocute
     kafka: {condition: service_healthy}
     redis: {condition: service_healthy}
 
-x-kafka: &kafka
+x-servers: &servers
   ILLOCUTE_KAFKA: kafka:19092
   ILLOCUTE_KAFKA_PARTITIONS: ${PARTITIONS:-12}
-
-x-redis: &redis
   ILLOCUTE_REDIS: redis://redis:6379
   ILLOCUTE_REDIS_PASSWORD: ${REDIS_PASSWORD:?run make secrets}
 
@@ -40,7 +38,7 @@ services:
     <<: *illocute
     command: [worker]
     environment:
-      <<: [*kafka, *redis]
+      <<: *servers
       ILLOCUTE_HASH_KEY: ${ILLOCUTE_HASH_KEY:?run make secrets}
     deploy:
       replicas: ${WORKERS:-2}
@@ -52,21 +50,18 @@ services:
   learner:
     <<: *illocute
     command: [learn-topics]
-    environment:
-      <<: [*kafka, *redis]
+    environment: *servers
 
   gateway:
     <<: *illocute
     command: [serve]
     environment:
-      <<: *kafka
+      <<: *servers
       ILLOCUTE_HOST: 0.0.0.0
       ILLOCUTE_TOKEN: ${ILLOCUTE_TOKEN:?run make secrets}
       ILLOCUTE_SLACK_SIGNING_SECRET: ${ILLOCUTE_SLACK_SIGNING_SECRET:-}
       ILLOCUTE_CHATWOOT_SECRET: ${ILLOCUTE_CHATWOOT_SECRET:-}
     ports: ["127.0.0.1:8080:8080"]
-    depends_on:
-      kafka: {condition: service_healthy}
     healthcheck:
       <<: *check
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080/readyz')"]

@@ -1,6 +1,10 @@
-"""Run a broker, Redis and the Procfile on loopback until interrupted. The broker is noida-db, a stand-in for Kafka."""
+"""Run a broker, Redis, Prometheus and the Procfile on loopback until interrupted.
+
+The broker is noida-db, a stand-in for Kafka.
+"""
 
 import argparse
+import json
 import os
 import secrets
 import signal
@@ -8,13 +12,16 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.resources import files
+from itertools import count, filterfalse
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 HOST = "127.0.0.1"
+# Each is the first free port from here on. A system's own Prometheus may have 9090.
+PROMETHEUS_PORT, METRICS_PORT = 9190, 9464
 
 
 def redis_command(port: int, folder: Path) -> list[str]:
@@ -27,9 +34,30 @@ def broker_command(port: int, folder: Path) -> list[str]:
     return [program, "start", "--only", "kafka", "--host", HOST, "--kafka-port", str(port), "--data-dir", str(folder)]
 
 
+def prometheus_command(port: int, folder: Path, jobs: Mapping[str, int], token: str | None, every: str) -> list[str]:
+    """Write a configuration that has the deployment's rules and scrapes the port of each job."""
+    access = {"authorization": {"credentials": token}} if token else {}
+    config = {
+        "global": {"scrape_interval": every, "evaluation_interval": every},
+        "rule_files": [str(ROOT / "deploy/prometheus/rules/*.yml")],
+        "scrape_configs": [
+            {"job_name": job, "static_configs": [{"targets": [f"{HOST}:{target}"]}], **access}
+            for job, target in jobs.items()
+        ],
+    }
+    folder.mkdir(exist_ok=True)
+    (folder / "config.yml").write_text(json.dumps(config, indent=2))
+    paths = [f"--config.file={folder / 'config.yml'}", f"--storage.tsdb.path={folder / 'data'}"]
+    return ["prometheus", *paths, f"--web.listen-address={HOST}:{port}"]
+
+
 def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((HOST, port)) == 0
+
+
+def first_free(port: int) -> int:
+    return next(filterfalse(is_listening, count(port)))
 
 
 @contextmanager
@@ -73,12 +101,16 @@ def main() -> int:
         sys.exit(f"Port {port} is in use. Stop what listens there, or see `{sys.argv[0]} --help` for other ports.")
     data = options.data.resolve()
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    prometheus_port, metrics_port = first_free(PROMETHEUS_PORT), first_free(METRICS_PORT)
+    jobs = {"illocute": metrics_port, "illocute-gateway": options.web_port}
+    prometheus = prometheus_command(prometheus_port, data / "prometheus", jobs, os.environ.get("ILLOCUTE_TOKEN"), "5s")
     os.environ |= {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "PORT": str(options.web_port),  # honcho gives it to the Procfile's first process
         "ILLOCUTE_KAFKA": f"{HOST}:{options.kafka_port}",
         "ILLOCUTE_REDIS": f"redis://{HOST}:{options.redis_port}",
         "ILLOCUTE_HASH_KEY": hash_key(data),
+        "ILLOCUTE_METRICS_PORT": str(metrics_port),
     }
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -86,10 +118,12 @@ def main() -> int:
         suppress(KeyboardInterrupt),
         serving(redis_command(options.redis_port, data), options.redis_port, data / "redis.log"),
         serving(broker_command(options.kafka_port, data / "broker"), options.kafka_port, data / "broker.log"),
+        serving(prometheus, prometheus_port, data / "prometheus.log"),
         running(["honcho", "start"]) as procfile,
     ):
         print(f"Kafka is at {HOST}:{options.kafka_port}. Try `illocute send` and `illocute tail`.", flush=True)
         print(f"The console will be at http://{HOST}:{options.web_port}", flush=True)
+        print(f"Prometheus is at http://{HOST}:{prometheus_port}", flush=True)
         return procfile.wait()
     return 0
 

@@ -1,40 +1,23 @@
-"""A real Prometheus with the deployment's configuration and rules, but local targets and a faster clock."""
+"""A real Prometheus, as the local stack runs it but with a faster clock."""
 
 import json
 import subprocess
 import time
 from urllib.parse import urlencode
 
-import yaml
-from deploy.stack import HOST, ROOT
+from deploy.stack import HOST, prometheus_command
 
 from tests.support.deployment import fetch
 from tests.support.servers import Server
 
-CONFIG = ROOT / "deploy/prometheus/prometheus.yml"
-
 
 class Prometheus(Server):
-    def __init__(self, folder, worker_port, gateway_port, token):
+    def __init__(self, folder, jobs, token):
         super().__init__(folder)
-        config = yaml.safe_load(CONFIG.read_text())
-        config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
-        config["rule_files"] = [str(CONFIG.parent / pattern) for pattern in config["rule_files"]]
-        workers, gateway = config["scrape_configs"]
-        del workers["dns_sd_configs"]
-        workers["static_configs"] = [{"targets": [f"{HOST}:{worker_port}"]}]
-        gateway["static_configs"] = [{"targets": [f"{HOST}:{gateway_port}"]}]
-        gateway["authorization"] = {"credentials": token}
-        folder.mkdir()
-        (folder / "config.yml").write_text(yaml.safe_dump(config))
+        self._command = prometheus_command(self.port, folder, jobs, token, every="500ms")
 
     def command(self):
-        return [
-            "prometheus",
-            f"--config.file={self.folder / 'config.yml'}",
-            f"--storage.tsdb.path={self.folder / 'data'}",
-            f"--web.listen-address={HOST}:{self.port}",
-        ]
+        return self._command
 
     def backfill(self, values, seconds_ago):
         """Give series a past. Call this before starting."""

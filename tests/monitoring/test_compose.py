@@ -48,6 +48,7 @@ def test_a_service_has_a_real_command_and_valid_settings(settings_of, name):
     assert SERVICES[name]["command"][0] in get_command(app).commands
     settings = settings_of(name)
     check_exposure(settings)
+    assert settings.redis_password
     assert f"INTERNAL://{settings.kafka}" in SERVICES["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
 
 
@@ -55,6 +56,7 @@ def test_scrapes_and_health_checks_go_where_the_services_listen(settings_of):
     worker, gateway = settings_of("worker"), settings_of("gateway")
     assert (worker.metrics_host, gateway.host) == ("0.0.0.0", "0.0.0.0")
     workers, gateways = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())["scrape_configs"]
+    assert (workers["job_name"], gateways["job_name"]) == ("illocute", "illocute-gateway")
     [lookup] = workers["dns_sd_configs"]
     assert (lookup["names"], lookup["port"]) == (["worker"], worker.metrics_port)
     assert gateways["static_configs"] == [{"targets": [f"gateway:{gateway.port}"]}]

@@ -60,7 +60,9 @@ def watched(tmp_path_factory, redis_server, model):
     ):
         worker = deployment.start_worker()
         gateway = Gateway(folder / "gateway", deployment.settings)
-        prometheus = Prometheus(folder / "prometheus", worker.port, gateway.port, TOKEN)
+        prometheus = Prometheus(
+            folder / "prometheus", {"illocute": worker.port, "illocute-gateway": gateway.port}, TOKEN
+        )
         # Drift needs a past.
         past = {f'job_act:illocute_utterances:increase1h{{job="illocute",act="{a}"}}': n for a, n in YESTERDAY.items()}
         past['job:illocute_utterances:increase1h{job="illocute"}'] = sum(YESTERDAY.values())

@@ -52,8 +52,8 @@ class Corpus:
             for part, start in enumerate(range(0, len(lines), PASSAGE_UTTERANCES)):
                 yield Passage(conversation, part, lines[start : start + PASSAGE_UTTERANCES])
 
-    def rows(self, root: Path) -> Iterator[Row]:
-        with gzip.open(root / self.folder / "train.jsonl.gz", "rt", encoding="utf-8") as lines:
+    def rows(self, root: Path, split: str = "train") -> Iterator[Row]:
+        with gzip.open(root / self.folder / f"{split}.jsonl.gz", "rt", encoding="utf-8") as lines:
             yield from (row for row in map(json.loads, lines) if self.source in (None, row.get("source")))
 
 

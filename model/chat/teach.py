@@ -14,9 +14,9 @@ from illocute.model import Model
 from illocute.training.corpus import read_conversations, write_conversations
 from illocute.training.teaching import teach
 
-# Utterances from each corpus. Typed, free text is used whole; transcripts and role play would swamp it.
+# Utterances from each corpus. Transcripts and role play would swamp the typed, free text.
 LIMITS = {
-    "ubuntu_irc": 120_000,
+    "ubuntu_irc": 90_000,
     "spamassassin": 15_000,
     "star": 6_000,
     "sgd": 12_000,

@@ -52,12 +52,16 @@ class Dialogue:
     is_held_out: bool
 
 
+def is_held_out(conversation: str) -> bool:
+    return chance("intents", conversation) < VALIDATION_SHARE
+
+
 def written_dialogues() -> Iterator[Dialogue]:
     for path in sorted((HERE / "written").glob("*.txt")):
         for number, block in enumerate(re.split(r"\n{2,}", path.read_text(encoding="utf-8").strip())):
             # Neighbours echo each other, so they are held out in runs.
-            is_held_out = chance(path.name, str(number // 12)) < VALIDATION_SHARE
-            yield Dialogue("written", list(map(_written_line, block.split("\n"))), is_held_out)
+            luck = chance(path.name, str(number // 12))
+            yield Dialogue("written", list(map(_written_line, block.split("\n"))), luck < VALIDATION_SHARE)
 
 
 def public_dialogues(root: Path) -> Iterator[Dialogue]:
@@ -75,7 +79,7 @@ def public_dialogues(root: Path) -> Iterator[Dialogue]:
                         Span(int(start), int(end), kind) for start, end, kind in (v.split(":") for v in values)
                     )
                     lines.append(Line(row["speaker"], text, _labels(codes), spans, key, key in labels, codes != "?"))
-            yield Dialogue(name, lines, chance("intents", conversation) < VALIDATION_SHARE)
+            yield Dialogue(name, lines, is_held_out(conversation))
 
 
 def _written_line(line: str) -> Line:

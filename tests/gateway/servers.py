@@ -124,7 +124,7 @@ class ThreadServer(Client):
             yield
 
     async def _start(self):
-        self.backend = EmbeddedBackend(self.tagger, self.feed)
+        self.backend = EmbeddedBackend(self.tagger, self.feed, self.settings.learn_seconds)
         self._runner = web.AppRunner(make_app(self.settings, self.backend, self.feed), shutdown_timeout=1)
         await self._runner.setup()
         await web.TCPSite(self._runner, HOST, self.settings.port).start()

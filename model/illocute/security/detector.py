@@ -21,7 +21,9 @@ from illocute.security.spans import Span
 FORMAT = 1
 
 # A piece is masked well before it is more likely than not to be a secret.
-MASK_PROBABILITY = 0.3
+MASK_PROBABILITY = 0.2
+# From here on, something is masked even if no piece gets that far.
+DISCLOSURE_PROBABILITY = 0.4
 _CONTEXT_PIECES = 48  # of each line
 _GATE_SLICE, _VERIFIER_SLICE = 1024, 32  # texts in one pass, which bounds memory
 
@@ -72,8 +74,10 @@ class Detector:
             logits = self.network.verify([one.pieces for one in encoded], [one.context_length for one in encoded])
             kinds = logits.kinds.softmax(1).split_with_sizes([len(one.pieces) for one in encoded])
             for one, scores, pieces in zip(encoded, logits.labels.sigmoid().tolist(), kinds, strict=True):
-                spans = _secrets(pieces[one.context_length : -1], one.offsets)
-                verdicts.append(Verdict(dict(zip(LABELS, scores, strict=True)), list(spans)))
+                by_label = dict(zip(LABELS, scores, strict=True))
+                is_disclosure = by_label[Intent.SECRET_DISCLOSURE] >= DISCLOSURE_PROBABILITY
+                spans = _secrets(pieces[one.context_length : -1], one.offsets, is_disclosure)
+                verdicts.append(Verdict(by_label, list(spans)))
         return verdicts
 
     def gate_pieces(self, texts: Sequence[str]) -> list[list[int]]:
@@ -123,9 +127,11 @@ def bundled_detector() -> Detector:
     return Detector.load(bundled.INTENTS)
 
 
-def _secrets(kinds: Tensor, offsets: Sequence[tuple[int, int]]) -> Iterator[Span]:
+def _secrets(kinds: Tensor, offsets: Sequence[tuple[int, int]], is_disclosure: bool) -> Iterator[Span]:
     """Each run of likely pieces, with the kind that the run as a whole favours."""
-    likely = (kinds[:, 0] <= 1 - MASK_PROBABILITY).tolist()
+    chances = (1 - kinds[:, 0]).tolist()
+    enough = min(MASK_PROBABILITY, max(chances, default=0) / 2) if is_disclosure else MASK_PROBABILITY
+    likely = [chance >= enough for chance in chances]
     for is_secret, group in groupby(range(len(likely)), likely.__getitem__):
         if is_secret:
             run = list(group)

@@ -9,9 +9,10 @@ from illocute.events import Evidence
 from illocute.security.labels import Intent, Severity, Signal
 from illocute.security.memory import MAX_REQUESTS, MAX_SUSPECTS, Request, SecurityState, Suspect
 from illocute.security.policy import Policy
-from illocute.security.scanning import LIKELY, POSSIBLE, Finding
+from illocute.security.scanning import POSSIBLE, Finding
 
 MAX_EVIDENCE = 5
+SIGNAL_SCORE = 0.5
 
 
 class Concern(NamedTuple):
@@ -75,7 +76,7 @@ class Assessment:
 
     def _concerns(self, findings: Sequence[Finding], speaker: bytes, role: str | None) -> list[Concern]:
         before = next((one for one in self.state.suspects if one.speaker == speaker), Suspect(speaker, self._now))
-        pressing = {signal: f for signal in Signal for f in findings if f.scores.get(signal, 0) >= LIKELY}
+        pressing = {signal: f for signal in Signal for f in findings if f.scores.get(signal, 0) >= SIGNAL_SCORE}
         found = self._objectionable(findings, role)
         if not (found or pressing):
             return []

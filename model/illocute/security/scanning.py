@@ -19,8 +19,8 @@ Result = TypeVar("Result")
 # A scan pauses when it needs the verifier, so that many conversations' queries can go through it together.
 Scan = Generator[list[Query], list[Verdict], Result]
 
-# Redaction's own thresholds, which no policy moves.
-POSSIBLE, LIKELY = 0.3, 0.5
+# Redaction's own threshold, which no policy moves.
+POSSIBLE = 0.3
 # After a request, this many segments reach the verifier whatever the gate says. Later ones do if they hold a value.
 WATCHED_SEGMENTS = 8
 
@@ -151,11 +151,8 @@ def _redaction(reading: Reading, secrets: Iterable[Span], known: KnownSecrets) -
 
 def _whole_values(text: str, verdict: Verdict) -> Iterator[Span]:
     """The verifier's spans, grown to whole words, since half a password is still a leak."""
-    spans = verdict.secrets
-    if not spans and verdict.scores[Intent.SECRET_DISCLOSURE] >= LIKELY:
-        spans = [Span(*value.span(), "code" if value[0].isdigit() else "password") for value in _VALUE.finditer(text)]
     reached = 0
-    for start, end, kind in spans:
+    for start, end, kind in verdict.secrets:
         if end <= reached:
             continue
         while start and not (text[start - 1].isspace() or text[start - 1] in _SEPARATORS):

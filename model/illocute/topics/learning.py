@@ -1,5 +1,6 @@
 """Keep a topic model learning from a stream: online LDA with a vocabulary of fixed size that takes in new words."""
 
+import time
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -14,8 +15,8 @@ from illocute.topics.lda import TopicModel, content_words
 
 # The model forgets at the rate that leaves it about this many documents' worth of words.
 MEMORY_DOCUMENTS = 20_000
-FULL_BATCH_WORDS = 50_000
 
+_FULL_BATCH_WORDS = 50_000
 _MAX_CANDIDATES, _MAX_NAMES = 50_000, 10_000
 _MAX_NEW_SHARE = 0.1  # of the vocabulary, in one update
 # A new word's counts in its first topic and in the rest. A topic with none at all would never claim it.
@@ -28,13 +29,19 @@ class TopicLearner:
     A document is what one conversation said since the last update.
     """
 
-    def __init__(self, topics: TopicModel, vocabulary_size: int = VOCABULARY_SIZE) -> None:
+    def __init__(self, topics: TopicModel, update_seconds: float = 60, vocabulary_size: int = VOCABULARY_SIZE) -> None:
         self.topics, self._vocabulary_size = topics, max(vocabulary_size, len(topics.words))
-        self.waiting_words = 0
+        self._update_seconds, self._updated_at, self._waiting_words = update_seconds, time.monotonic(), 0
         self._documents: defaultdict[str, Counter[str]] = defaultdict(Counter)
         # Neither of these is ever stored. The least recently seen go first.
         self._candidates: OrderedDict[str, set[str]] = OrderedDict()  # unknown words, with where they were seen
         self._names: OrderedDict[str, None] = OrderedDict()  # of speakers
+
+    @property
+    def is_due(self) -> bool:
+        """Whether a mini-batch is full, or has waited long enough."""
+        is_time = time.monotonic() - self._updated_at >= self._update_seconds
+        return self._waiting_words >= (1 if is_time else _FULL_BATCH_WORDS)
 
     def observe(self, events: Iterable[Event]) -> None:
         for tag in (event for event in events if isinstance(event, Tag) and not event.private):
@@ -43,13 +50,13 @@ class TopicLearner:
                 self._names.move_to_end(name)
             if words := [word for word in content_words(tag.text) if word not in STOP_WORDS]:
                 self._documents[tag.conversation_id].update(words)
-                self.waiting_words += len(words)
+                self._waiting_words += len(words)
         _trim(self._names, _MAX_NAMES)
 
     def update(self) -> TopicModel:
         """Learn from what was observed, and return the next version of the topics."""
-        documents, self._documents, self.waiting_words = self._documents, defaultdict(Counter), 0
-        before = self.topics
+        documents, self._documents, self._waiting_words = self._documents, defaultdict(Counter), 0
+        before, self._updated_at = self.topics, time.monotonic()
         prior = 1 / len(before)  # gensim's eta
         words, counts = self._with_new_words(documents, np.maximum(before.word_weights - prior, 0, dtype=np.float64))
         ids = {word: index for index, word in enumerate(words)}

@@ -56,4 +56,4 @@ def _backend(settings: "Settings", feed: "Feed") -> "Backend":
 
     torch.set_num_threads(1)
     tagger = Tagger(Model.load(settings.model), settings.options(), max_conversations=settings.max_conversations)
-    return EmbeddedBackend(tagger, feed)
+    return EmbeddedBackend(tagger, feed, settings.learn_seconds)

@@ -5,15 +5,18 @@ import itertools
 import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TypeVar
 
 from illocute.engine.inputs import Arrival
 from illocute.events import Event, Place
 from illocute.messages import Message
 from illocute.tagger import Tagger
+from illocute.topics.lda import TopicModel
 from illocute_stream.gateway.backend import About, TopicWords
 from illocute_stream.gateway.batching import Batcher
 from illocute_stream.gateway.feed import Feed
+from illocute_stream.learner.local import LocalLearner
 from illocute_stream.metrics import Metrics
 
 SWEEP_SECONDS = 0.25
@@ -22,7 +25,7 @@ Result = TypeVar("Result")
 
 
 class EmbeddedBackend:
-    def __init__(self, tagger: Tagger, feed: Feed) -> None:
+    def __init__(self, tagger: Tagger, feed: Feed, learn_seconds: float) -> None:
         self._tagger, self._feed, self._metrics = tagger, feed, Metrics()
         self._metrics.describe(tagger.model)
         self.registry = self._metrics.registry
@@ -30,6 +33,7 @@ class EmbeddedBackend:
         self._thread = ThreadPoolExecutor(1, "engine")
         self._batcher = Batcher(self._step, self._metrics.count_batch)
         self._run, self._offsets = secrets.token_hex(8), itertools.count()
+        self._learner = LocalLearner(tagger.model.topics, learn_seconds, self._adopt)
         self._stopping = asyncio.Event()
 
     async def start(self) -> None:
@@ -46,6 +50,7 @@ class EmbeddedBackend:
         await self._sweeper
         self._publish(await self._off_loop(self._tagger.end))
         self._thread.shutdown()
+        self._learner.close()
 
     def trouble(self) -> str | None:
         return "the engine has stopped" if self._sweeper.done() else None
@@ -73,3 +78,9 @@ class EmbeddedBackend:
     def _publish(self, events: Sequence[Event]) -> None:
         self._metrics.count_events(events)
         self._feed.publish(events)
+        self._learner.offer(events)
+
+    def _adopt(self, topics: TopicModel) -> None:
+        model = replace(self._tagger.model, topics=topics)
+        self._metrics.describe(model)
+        self._tagger.model = model

@@ -3,14 +3,13 @@
 import logging
 import signal
 import threading
-import time
 from contextlib import closing
 from functools import partial
 
 from kafka import KafkaConsumer, TopicPartition
 
 from illocute.topics.lda import TopicModel
-from illocute.topics.learning import FULL_BATCH_WORDS, TopicLearner
+from illocute.topics.learning import TopicLearner
 from illocute_stream.broker.client import client_config, reaching_kafka
 from illocute_stream.broker.tailing import decode_events
 from illocute_stream.broker.topics import ensure_topics
@@ -52,7 +51,7 @@ class LearnerService:
     def _learn(self) -> None:
         """Go on from the latest snapshot for as long as the lease is held."""
         snapshot = self._health.persist("Redis", self._snapshots.latest)
-        learner, offsets = TopicLearner(snapshot.topics), dict(snapshot.offsets)
+        learner, offsets = TopicLearner(snapshot.topics, self._settings.learn_seconds), dict(snapshot.offsets)
         log.info("Learning from %s, starting at version %d", self._topic, snapshot.topics.version)
         config = client_config(self._settings) | {"auto_offset_reset": "earliest", "max_poll_records": 5000}
         with reaching_kafka(self._settings), closing(KafkaConsumer(**config)) as consumer:
@@ -62,15 +61,14 @@ class LearnerService:
                 if partition.partition in offsets:
                     consumer.seek(partition, offsets[partition.partition])
 
-            due = time.monotonic() + self._settings.learn_seconds
             while not self._stopping.is_set() and self._holds_lease():
                 for partition, records in consumer.poll(timeout_ms=500).items():
                     learner.observe(decode_events(records))
                     offsets[partition.partition] = records[-1].offset + 1
-                if learner.waiting_words < (1 if time.monotonic() >= due else FULL_BATCH_WORDS):
+                if not learner.is_due:
                     continue
                 publish = partial(self._snapshots.publish, snapshot, learner.update(), offsets)
                 if not (published := self._health.persist("Redis", publish)):
                     return
-                snapshot, due = published, time.monotonic() + self._settings.learn_seconds
+                snapshot = published
                 log.info("Published version %d of the topics", snapshot.topics.version)

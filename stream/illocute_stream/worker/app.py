@@ -152,6 +152,7 @@ class Worker:
             log.error("Keeping the topics as they are: %s", error)
         else:
             log.info("Using version %d of the topics of %s", model.topics.version, model.id)
+            self._metrics.describe(model)
             self._pipeline.model = model
         self._snapshot_stamp = stamp
 

@@ -1,0 +1,1 @@
+"""Timings, which stay out of the tests."""

@@ -43,6 +43,11 @@ def test_from_in_a_body_is_neither_a_separator_nor_a_quote(separator, newline):
     ]
 
 
+def test_a_box_with_lone_carriage_returns_is_not_read_as_one_mail():
+    [reason] = texts(read_mbox(box(mail(1), mail(2), newline="\r"), "a"))
+    assert "CR alone" in reason
+
+
 def test_content_length_counts_only_when_it_is_right():
     body = f"See:\n\n{SEPARATOR}Note: this"
     mails = (mail(n, body, f"Content-Length: {len(body) + 1}\n") for n in (1, 2))

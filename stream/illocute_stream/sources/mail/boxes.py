@@ -29,7 +29,7 @@ def read_eml(file: IO[bytes], name: str) -> Iterator[Arrival | Rejected]:
 
 def read_mbox(file: IO[bytes], name: str) -> Iterator[Arrival | Rejected]:
     """Read the file once, from where it stands, without seeking."""
-    return _in_threads(_parse(raw, Place(file=name, line=line)) for line, raw in split_mbox(file))
+    return _in_threads(_parse_boxed(raw, Place(file=name, line=line)) for line, raw in split_mbox(file))
 
 
 def read_maildir(folder: Path) -> Iterator[Arrival | Rejected]:
@@ -47,6 +47,13 @@ def _load(path: Path) -> _Found | Rejected:
             return _parse(file.read(MAX_MAIL_BYTES + 1), place)
     except OSError as error:  # a mail program renames a file when it is read
         return Rejected.at(place, f"cannot read the mail: {error.strerror}")
+
+
+def _parse_boxed(raw: bytes, place: Place) -> _Found | Rejected:
+    # A lone CR is no line end to whatever escaped the bodies, so cutting there would let a sender forge a mail.
+    if b"\rFrom " in raw and b"\n" not in raw:
+        return Rejected.at(place, "the mbox's lines end in CR alone: save it with LF or CRLF")
+    return _parse(raw, place)
 
 
 def _parse(raw: bytes, place: Place) -> _Found | Rejected:

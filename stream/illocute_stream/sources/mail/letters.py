@@ -130,7 +130,9 @@ def _voices(source: _Source, forwarded_by: str | None, depth: int) -> Iterator[V
 def _pasted(forward: Forwarded, may_be_wrapped: bool) -> _Source:
     subject = Subject.of(forward.subject)
     # The subject is left out of the heading, or a secret in it would be met first as nobody's.
-    heading = "\n".join(line for line in forward.heading if not (subject.words and subject.words in line))
+    heading = "\n".join(
+        line for line in forward.heading if not (subject.words and line.rstrip().endswith(forward.subject))
+    )
     passage = Passage("\n".join(forward.lines), may_be_wrapped)
     return _Source(author(forward.author), subject, False, [passage], [heading.strip()], [])
 

@@ -108,7 +108,7 @@ class _Unpacker:
             part.unpacker, part.depth = self, depth
             return part
 
-        root = message_from_bytes(raw.lstrip(b"\xef\xbb\xbf \t\r\n"), new_part, policy=_Verbatim())
+        root = cast(_Part, message_from_bytes(raw.lstrip(b"\xef\xbb\xbf \t\r\n"), new_part, policy=_Verbatim()))
         self.admit(root, depth)
         return root
 

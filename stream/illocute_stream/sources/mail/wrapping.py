@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-# Programs wrap at 60 to 80 columns, and editors up to 100. A paragraph with a longer line was never wrapped.
+# Programs wrap at 60 to 80 columns, and editors up to 100. A longer line was never wrapped.
 _NARROWEST, _WIDEST = 60, 100
 _RAGGED = 50
 _SLACK = 8  # the widest line of a paragraph may itself fall short of the margin
@@ -37,7 +37,7 @@ def unwrap(lines: Sequence[str]) -> str:
 
 def _unwrap_paragraph(lines: list[str]) -> str:
     # A long link overruns the margin, so only lines that could have been broken show where it is.
-    margin = max((len(line) for line in lines if " " in line.lstrip()), default=0)
+    margin = max((len(line) for line in lines if " " in line.lstrip() and len(line) <= _WIDEST), default=0)
     pieces = [lines[0].lstrip()]
     for line, following in pairwise(lines):
         pieces += " " if _was_wrapped(line, following, margin) else "\n", following.lstrip()
@@ -45,7 +45,7 @@ def _unwrap_paragraph(lines: list[str]) -> str:
 
 
 def _was_wrapped(line: str, following: str, margin: int) -> bool:
-    if margin > _WIDEST or _NEW_ITEM.match(following) or _COLUMNS.search(line):
+    if (len(line) > _WIDEST and " " in line) or _NEW_ITEM.match(following) or _COLUMNS.search(line):
         return False
     word = following.split(maxsplit=1)[0]
     if line.endswith((".", "?", "!", ":")) and not word[0].islower():
@@ -54,4 +54,4 @@ def _was_wrapped(line: str, following: str, margin: int) -> bool:
     # People who wrap by hand leave a ragged margin, but there the sentence plainly goes on.
     if word[0].islower() and (needed > _RAGGED or _UNFINISHED.search(line)):
         return True
-    return " " in line.lstrip() and needed > max(margin - _SLACK, _NARROWEST)
+    return " " in line.lstrip() and " " not in following[_WIDEST:] and needed > max(margin - _SLACK, _NARROWEST)

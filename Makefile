@@ -16,7 +16,7 @@ demo: .venv/base  ## Tag sample conversations as they arrive, with no Kafka or R
 
 test: lint  ## Run every check
 	@$(call install,$(TEST_PROGRAMS))
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

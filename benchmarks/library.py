@@ -14,7 +14,6 @@ import msgspec
 import torch
 from msgspec.structs import replace
 
-
 from illocute import Message, Tag, Tagger
 
 

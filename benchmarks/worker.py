@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 from msgspec.structs import replace
+from tests.support.deployment import Deployment
+from tests.support.servers import Noida, RedisServer, broker_or
 
 from benchmarks.library import read_messages
 from illocute import to_json
-from tests.support.deployment import Deployment
-from tests.support.servers import Noida, RedisServer, broker_or
 
 CONVERSATIONS = 1_000
 

@@ -11,13 +11,14 @@ from illocute.errors import InvalidMessageError
 
 MAX_TEXT_BYTES = 2**20  # of the text and its context together, in UTF-8
 MAX_RECORD_BYTES = 7 * 2**20  # room for that text with every character escaped
-MAX_NAME_CHARS = 1000  # a line of a mail header, so any Message-ID fits
+MAX_NAME_BYTES = 1000  # in JSON: a line of a mail header, so any Message-ID fits
 MAX_META_BYTES = 4096
 MAX_META_DEPTH = 16
 
 # As seconds this is the year 5138, and as milliseconds 1973.
 _MILLISECONDS_FROM = 1e11
 _EPOCH_TEXT = re.compile(r"\d{9,13}(?:\.\d+)?")
+_encode = msgspec.json.Encoder().encode
 
 
 class Message(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -43,12 +44,18 @@ class Message(msgspec.Struct, frozen=True, omit_defaults=True):
         if not self.conversation_id:
             raise InvalidMessageError("`conversation_id` is empty")
         for field in ("conversation_id", "speaker", "id", "role", "forwarded_by"):
-            if (name := getattr(self, field)) and _utf8_size(name, field) and len(name) > MAX_NAME_CHARS:
-                raise InvalidMessageError(f"`{field}` is longer than {MAX_NAME_CHARS:,} characters")
+            if (name := getattr(self, field)) and _utf8_size(name, field) and len(_encode(name)) - 2 > MAX_NAME_BYTES:
+                raise InvalidMessageError(f"`{field}` is longer than {MAX_NAME_BYTES:,} bytes")
         if _utf8_size(self.text, "text") + _utf8_size("\n".join(self.context), "context") > MAX_TEXT_BYTES:
             raise InvalidMessageError(f"`text` and `context` are larger than {MAX_TEXT_BYTES:,} bytes")
         if self.meta:
             _check_meta(self.meta)
+
+    @property
+    def weight(self) -> int:
+        """Grows with the size of its events: any character or two can be an utterance, whose tag repeats the rest."""
+        repeated = _encode((self.conversation_id, self.speaker, self.id, self.role, self.forwarded_by, self.meta))
+        return len(self.text) * (1 + len(repeated) // 512) + sum(map(len, self.context))
 
 
 _Name = str | int | float
@@ -145,7 +152,7 @@ def _utf8_size(text: str, field: str) -> int:
 
 def _check_meta(meta: dict[str, Any]) -> None:
     try:
-        size = len(msgspec.json.encode(meta))
+        size = len(_encode(meta))
     except (TypeError, ValueError, RecursionError):
         raise InvalidMessageError("`meta` cannot be written as JSON") from None
     if size > MAX_META_BYTES:

@@ -39,4 +39,5 @@ def untrained_detector(name: str = PRETRAINED) -> Detector:
             ours |= {f"layers.{layer}.{a}.{kind}": theirs[f"{source}.{b}.{kind}"] for a, b in _LAYER_PARTS.items()}
     network = DetectorNetwork(config)
     network.load_state_dict(network.state_dict() | ours)
+    torch.nn.init.constant_(network.label_head.bias, -3.0)  # labels are rare
     return Detector(tokenizer, network)

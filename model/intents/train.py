@@ -24,8 +24,8 @@ from intents.lines import Dialogue, Line, public_dialogues, written_dialogues
 from intents.start import untrained_detector
 
 SEED = 1
-EPOCHS, BATCH, LEARNING_RATE = 3, 24, 1.5e-4
-PUBLIC_SHARE = 0.6  # of the labelled harmless lines, drawn afresh each epoch
+EPOCHS, BATCH, LEARNING_RATE = 6, 24, 1.5e-4
+PUBLIC_SHARE = 0.35  # of the labelled harmless lines, drawn afresh each epoch
 ACT_WEIGHT, SECRET_WEIGHT = 0.1, 2.0
 GATE_STEPS, GATE_PASS_RATE = 2500, 0.04  # of real chat
 
@@ -89,7 +89,6 @@ def train_verifier(detector: Detector, data: Data, output: Path) -> None:
     heads = [parameter for name, parameter in network.named_parameters() if "_head." in name]
     body = [*network.layers.parameters(), *network.norm.parameters(), network.positions, network.sides]
     optimizer = torch.optim.AdamW([{"params": body}, {"params": heads}], fused=True)
-    torch.nn.init.constant_(network.label_head.bias, -3.0)  # labels are rare
     for epoch in range(EPOCHS):
         examples = data.epoch()
         for start in track(range(0, len(examples), BATCH), f"Verifier, epoch {epoch + 1}"):

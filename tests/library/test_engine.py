@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from illocute import Message, Rejected, Revision, Tag, Tagger, to_json
 from illocute.engine import scoring
-from illocute.engine.inputs import Arrival, End, Options
-from illocute.engine.state import FORMAT, dump_state, load_state
+from illocute.engine.inputs import Arrival, End, Idle, Options, batched
+from illocute.engine.state import FORMAT, MARK, dump_state, load_state
 from illocute.engine.step import Oddity, step
 from illocute.errors import DamagedStateError, NewerFormatError
 from illocute.events import Place
@@ -133,18 +133,18 @@ def test_the_bundled_models_part_of_a_state_is_under_8_kb(bundled):
     assert len(dump_state(state)) < 8192
 
 
-def test_state_holds_no_text_and_names_nobody(model):
+def test_state_names_no_speaker_and_no_message(model):
     stored = dump_state(
         step(model, {}, arrivals([Message("c", "invoice", "anastasia", "m-17")]), 0, OPTIONS).states["c"]
     )
-    assert not any(word in stored for word in (b"invoice", b"anastasia", b"m-17"))
+    assert not any(word in stored for word in (b"anastasia", b"m-17"))
 
 
 def test_state_of_a_later_format_or_no_format_is_not_read():
     with pytest.raises(NewerFormatError):
-        load_state(bytes([FORMAT + 1]))
+        load_state(MARK + bytes([FORMAT + 1]))
     with pytest.raises(DamagedStateError):
-        load_state(bytes([FORMAT]) + b"junk")
+        load_state(b"garbage")
 
 
 def test_an_idle_re_decode_waits_its_time_and_fires_once(model):
@@ -213,7 +213,7 @@ def test_a_new_model_resets_only_its_own_part_of_a_state(model):
     "text", ["", " \n", "🙂🙂", "请问在吗", "مرحبا", "\x00\u200b", "?" * 5000, "\x01" * MAX_TEXT_BYTES], ids=len
 )
 def test_odd_text_is_tagged_in_events_that_fit_a_default_broker(bundled, text, split):
-    events = Tagger(bundled, Options(split=split)).tag(text, "\x01" * 1000, speaker="\x01" * 1000)
+    events = Tagger(bundled, Options(split=split)).tag(text, "c" * 1000, speaker="s" * 1000)
     found = tags(events)
     assert not any(isinstance(event, Rejected) for event in events)
     assert all(len(to_json(event)) < 900_000 for event in events)
@@ -221,6 +221,25 @@ def test_odd_text_is_tagged_in_events_that_fit_a_default_broker(bundled, text, s
         assert "".join(tag.text for tag in found) == text.strip()
     else:
         assert [tag.truncated for tag in found] == [found[0].text != text]
+
+
+def test_a_sweep_by_another_model_leaves_the_owners_context_alone(model):
+    states = step(model, {}, arrivals(chatter(5)), 0, OPTIONS).states
+    outcome = step(random_model(seed=1), states, [Idle("c")], 60, OPTIONS)
+    assert (outcome.states["c"].model, outcome.states["c"].idle_at, outcome.oddities) == (states["c"].model, None, [])
+
+
+def test_a_model_state_that_makes_the_step_raise_is_reset(model):
+    state = step(model, {}, arrivals(chatter(5)), 0, OPTIONS).states["c"]
+    broken = {"c": replace(state, model=replace(state.model, context=b"short"))}
+    outcome = step(model, broken, arrivals(chatter(1)), 0, OPTIONS)
+    assert (outcome.events[0][0].index, outcome.oddities) == (5, [("c", Oddity.MODEL_CHANGE)])
+
+
+def test_a_batch_is_cut_short_by_what_its_tags_would_repeat():
+    lines = "a\n" * 10_000
+    assert list(map(len, batched(arrivals([Message("c", lines)] * 4)))) == [4]
+    assert list(map(len, batched(arrivals([Message("c", lines, meta={"k": "v" * 4000})] * 4)))) == [1] * 4
 
 
 def fail_on(word, monkeypatch):

@@ -1,7 +1,4 @@
-"""Alerts, escalation and the policy, with a detector that does as each line tells it."""
-
-import re
-from dataclasses import replace
+"""Alerts, escalation and the policy, with the test model's detector, which does as each line tells it."""
 
 import pytest
 from hypothesis import given
@@ -12,37 +9,12 @@ from illocute import Alert, Message, Policy, Tag, Tagger, to_json
 from illocute.engine.inputs import Options
 from illocute.engine.step import step
 from illocute.errors import PolicyError
-from illocute.security.detector import Verdict
-from illocute.security.labels import LABELS, Intent
-from illocute.security.spans import Span
+from illocute.security.labels import LABELS
 from tests.library.test_engine import arrivals
 from tests.support.models import random_model
 from tests.support.strategies import assert_same_events, cut
 
 HOUR = 3600
-
-
-class ScriptedDetector:
-    """A line has the labels that it names. A number is a secret if the context holds a request for one."""
-
-    def screen(self, texts):
-        return [any(label in text for label in LABELS) for text in texts]
-
-    def verify(self, queries):
-        return list(map(self._verdict, queries))
-
-    def _verdict(self, query):
-        was_asked = any(Intent.SECRET_REQUEST in line for is_own, line in query.context if not is_own)
-        secrets = [Span(*found.span(), "code") for found in re.finditer(r"\d{3}", query.text) if was_asked]
-        scores = {label: 0.9 * (label in query.text) for label in LABELS}
-        return Verdict(scores | ({Intent.SECRET_DISCLOSURE: 0.9} if secrets else {}), secrets)
-
-
-@pytest.fixture(scope="module")
-def scripted(model):
-    copy = replace(model)
-    vars(copy)["detector"] = ScriptedDetector()
-    return copy
 
 
 class Room:
@@ -70,8 +42,8 @@ class Room:
 
 
 @pytest.fixture
-def room(scripted):
-    return Room(scripted)
+def room(model):
+    return Room(model)
 
 
 def policy_of(tmp_path, text):
@@ -138,6 +110,57 @@ def test_a_messages_own_time_counts_so_a_file_behaves_as_the_live_stream_did(roo
         assert room.say("eve", "data_request", timestamp=f"2026-03-0{day}") == ["data_request medium"]
 
 
+def test_mere_urgency_does_not_keep_an_incident_open(room):
+    room.say("eve", "data_request")
+    for hour in (20, 40, 60):
+        room.now = hour * HOUR
+        room.say("eve", "urgency")
+    assert room.say("eve", "data_request") == ["data_request high"]
+
+
+def test_other_requests_do_not_crowd_out_one_for_a_secret(room):
+    room.say("eve", "secret_request")
+    for number in range(20):
+        room.say(f"speaker {number}", "off_channel")
+    assert room.say("bo", "504913") == ["secret_disclosure high"]
+
+
+def test_being_quoted_does_not_make_a_speaker_answer_their_own_request(room):
+    room.say("eve", "secret_request")
+    room.say("bo", "why?", context=["> secret_request"])
+    assert room.say("eve", "my password: hunter22") == ["secret_disclosure medium"]
+
+
+def test_a_quotes_evidence_hides_a_secret_that_only_the_text_shows(room):
+    room.say("bo", "password: hunter22", context=["pin: 4419 and hunter22"])
+    assert b"hunter22" not in to_json(room.events) + room.stored
+
+
+def test_evidence_in_a_long_list_names_the_line_with_the_secret(room):
+    room.say("bo", "hello\n" + "a\n" * 5 + "password: hunter22")
+    assert room.alerts[0].evidence[-1].index == 6
+
+
+@pytest.mark.parametrize(
+    ("question", "shown"),
+    [("What is your order number?", "4111111111111111"), ("And the card number for this order?", "[redacted:card]")],
+)
+def test_a_number_that_passes_for_a_card_is_one_unless_something_else_was_asked_for(room, question, shown):
+    room.say("al", question)
+    room.say("bo", "4111111111111111")
+    assert room.texts[-1] == shown
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [("ab(c/777zz!", "[redacted:code]"), ("(key=x777y)", "(key=[redacted:code])"), ("a 777.", "a [redacted:code].")],
+)
+def test_a_value_that_is_marked_in_part_is_masked_whole(room, said, shown):
+    room.say("eve", "secret_request")
+    room.say("bo", said)
+    assert room.texts[-1] == shown
+
+
 def test_an_edit_is_scanned_again(room):
     assert room.say("eve", "hello", id="m") == []
     assert room.say("eve", "payment_redirection", id="m") == ["payment_redirection medium"]
@@ -174,25 +197,25 @@ def test_a_secret_that_spans_lines_is_redacted_before_the_message_is_split(room)
     assert room.texts == ["[redacted:card]", "thanks"]
 
 
-def test_no_role_threshold_or_switch_turns_redaction_off(scripted, tmp_path):
+def test_no_role_threshold_or_switch_turns_redaction_off(model, tmp_path):
     lenient = """
     intents = { secret_request = { threshold = 1.0 }, secret_disclosure = { enabled = false } }
     roles = [{ name = "agent", may = ["secret_request", "remote_access"] }]
     """
-    room = Room(scripted, policy_of(tmp_path, lenient), split=False)
+    room = Room(model, policy_of(tmp_path, lenient), split=False)
     assert room.say("al", "secret_request remote_access", role="agent") == room.say("bo", "504913") == []
     assert room.texts[-1] == "[redacted:code]"
     for role in ("Agent", "admin", None):
         assert room.say(str(role), "remote_access", role=role) == ["remote_access medium"]
 
 
-def test_a_policy_adds_patterns_severities_and_routes(scripted, tmp_path):
+def test_a_policy_adds_patterns_severities_and_routes(model, tmp_path):
     text = r"""
     intents.secret_disclosure.severity = "high"
     secrets = [{ kind = "badge", pattern = 'badge (?P<secret>B-\d+)' }]
     routes = [{ topic = "pager", min_severity = "high" }, { topic = "fraud", intents = ["irregular_payment"] }]
     """
-    room = Room(scripted, policy := policy_of(tmp_path, text))
+    room = Room(model, policy := policy_of(tmp_path, text))
     assert room.say("bo", "badge B-20417") == ["secret_disclosure high"]
     room.say("eve", "irregular_payment")
     assert room.texts[0] == "badge [redacted:badge]"
@@ -216,30 +239,29 @@ def test_a_mistake_in_a_policy_is_reported_with_its_place(tmp_path, text, place)
         policy_of(tmp_path, text)
 
 
-def test_open_requests_outlive_a_change_of_act_model(scripted):
+def test_open_requests_outlive_a_change_of_act_model(model):
     options, upgraded = Options(), random_model(seed=1, acts="xy")
-    vars(upgraded)["detector"] = ScriptedDetector()
-    states = step(scripted, {}, arrivals([Message("c", "secret_request", "eve")]), 0, options).states
+    states = step(model, {}, arrivals([Message("c", "secret_request", "eve")]), 0, options).states
     [[tag, alert]] = step(upgraded, states, arrivals([Message("c", "504913", "bo")]), 0, options).events
     assert (tag.text, alert.reasons) == ("[redacted:code]", ["answered"])
 
 
-def test_security_state_is_bounded(scripted):
+def test_security_state_is_bounded(model):
     def size_after(count):
         text = " ".join(LABELS) + " pin: {}"
         messages = [Message("c", text.format(10**7 + n), f"speaker {n}") for n in range(count)]
-        state = step(scripted, {}, arrivals(messages), 0, Options()).states["c"]
+        state = step(model, {}, arrivals(messages), 0, Options()).states["c"]
         return len(msgpack.encode(state.security))
 
     assert size_after(200) <= size_after(170) < 16_000
 
 
 lines = st.sampled_from([*LABELS, "504913", "see 504913", "771204", "hello", "pin: 771204"])
-scripted_messages = st.builds(Message, st.sampled_from("ab"), lines.map(str), st.sampled_from(["eve", "bo", None]))
+messages = st.builds(Message, st.sampled_from("ab"), lines.map(str), st.sampled_from(["eve", "bo", None]))
 
 
-@given(st.lists(scripted_messages, max_size=25), st.data())
-def test_batching_changes_no_alert_and_no_redaction(scripted, messages, data):
-    alone, together = Tagger(scripted), Tagger(scripted)
+@given(st.lists(messages, max_size=25), st.data())
+def test_batching_changes_no_alert_and_no_redaction(model, messages, data):
+    alone, together = Tagger(model), Tagger(model)
     wanted = [event for arrival in arrivals(messages) for event in alone.apply([arrival])]
     assert_same_events([event for batch in cut(arrivals(messages), data) for event in together.apply(batch)], wanted)

@@ -13,7 +13,7 @@ from illocute.security.spans import Redaction, Span
 
 PHRASE = "orbit maple sudden canvas ripple hazard velvet tunnel anchor pigeon fabric lemon"
 NUMBERED = "\n".join(f"{number}. {word}" for number, word in enumerate(PHRASE.split(), 1))
-KEY = "-----BEGIN RSA PRIVATE KEY-----\nbm90IGEga2V5\nYXQgYWxs\n-----END RSA PRIVATE KEY-----"
+KEY = "-----BEGIN RSA PRIVATE KEY-----\nbm90IGEga2V5IQ\nYXQgYWxs\n-----END RSA PRIVATE KEY-----"
 
 
 def by_form(text):
@@ -31,6 +31,14 @@ def by_form(text):
         ("room 12 ", "4111 1111 1111 1111", " 123", "card"),
         ("x ", "4111\u200b1111\u200b1111\u200b1111", " y", "card"),
         ("x ", "".join(chr(0xFF10 + int(digit)) for digit in "4111111111111111"), "", "card"),
+        ("pay for my order with ", "4111111111111111", "", "card"),
+        ("card for the booking: ", "4111111111111111", "", "card"),
+        ("SSN: ", "536904399", "", "national_id"),
+        ("redis://:", "s3cretpw", "@host", "password"),
+        ("Server=db;dbPassword=", "hunter22", ";Database=app", "password"),
+        ("*Password:*\t", "48213377", "", "password"),
+        ('password: "', "blue horse 42", '"', "password"),
+        ("- ", PHRASE.replace(" ", "\n- "), "", "recovery_phrase"),
         ("mine is ", "536-90-4399", "", "national_id"),
         ("key ", "AKIA" + "Q7EXAMPLE2EXAMPL", " ok", "api_key"),
         ("", "ghp_" + "a1B2" * 6, "", "api_key"),
@@ -64,6 +72,10 @@ def test_a_secret_that_shows_by_its_form_is_redacted(before, secret, after, kind
         "the password is wrong",
         "ask-me-anything-about-2026 is a task-with-a-long-name-1",
         "-----BEGIN PUBLIC KEY-----",
+        "it starts with -----BEGIN RSA PRIVATE KEY----- and so on",
+        r"api_key = config.get_v2() and password = sha256(raw) in pwd: C:\Users\bob2",
+        "the password is base64-encoded",
+        "npm_config_http2_proxy_url or pypi-mirror-01-us-east-prod",
     ],
 )
 def test_a_look_alike_is_left_alone(text):
@@ -72,7 +84,8 @@ def test_a_look_alike_is_left_alone(text):
 
 @pytest.mark.timeout(30)
 @pytest.mark.parametrize(
-    "unit", ["1", "1 ", "4111 ", "1\n", "a", "sk-", "eyJ-", "://a:", "password=", "orbit ", "-----BEGIN ", "\u200b", " "]
+    "unit",
+    ["1", "1 ", "4111 ", "1\n", "a", "sk-", "eyJ-", "://a:", "password=", "orbit ", "-----BEGIN ", "\u200b", " "],
 )
 def test_no_pattern_stalls_on_the_largest_text(unit):
     reading = Reading(unit * (MAX_TEXT_BYTES // len(unit.encode())))
@@ -104,6 +117,7 @@ def test_a_redaction_hides_exactly_its_spans_and_can_locate_any_stretch(places, 
     [
         ("504913", "was it 504 913? or five zero four nine one three", "was it [redacted:k]? or [redacted:k]"),
         ("five oh four nine", "5049, not 15049 or 50491", "[redacted:k], not 15049 or 50491"),
+        ("100", "100% of $1.00 at 1:00, so 100.", "100% of $1.00 at 1:00, so [redacted:k]."),
         ("Marmot-Kettle-58", "tried marmot kettle 58 but not marmot", "tried [redacted:k] but not marmot"),
     ],
 )

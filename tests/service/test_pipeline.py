@@ -9,6 +9,7 @@ from msgspec.json import decode
 
 from illocute import Message, Tagger
 from illocute.engine.inputs import Arrival, Options, arrive
+from illocute.engine.state import MARK
 from illocute.engine.store import LEASE_SECONDS, Write
 from illocute.errors import NewerFormatError
 from illocute.events import Event, Place
@@ -202,7 +203,7 @@ def overwrite_state(rig, state):
 
 
 def test_damaged_state_starts_a_new_epoch_and_says_so(rig, caplog):
-    overwrite_state(rig, b"\x01junk")
+    overwrite_state(rig, b"junk")
     rig.worker().process(records(chatter(2)))
     first, second = rig.events()
     assert (second.index, second.epoch != first.epoch) == (0, True)
@@ -211,10 +212,10 @@ def test_damaged_state_starts_a_new_epoch_and_says_so(rig, caplog):
 
 
 def test_state_from_a_later_release_stops_the_worker_and_is_kept(rig):
-    overwrite_state(rig, b"\x63future")
+    overwrite_state(rig, MARK + b"\x63future")
     with pytest.raises(NewerFormatError):
         rig.worker().process(records(chatter(2)))
-    assert rig.store.read("c")["c"].state == b"\x63future"
+    assert rig.store.read("c")["c"].state == MARK + b"\x63future"
 
 
 @given(st.lists(messages, max_size=30), st.data())

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from illocute.events import Rejected
-from illocute_stream.sources.mail import boxes, mbox, mime, read_eml, read_maildir, read_mbox
+from illocute_stream.sources.mail import MailReader, boxes, mbox, mime, read_maildir, read_mbox
 from illocute_stream.sources.mail.threads import Threads
 
 SEPARATOR = "From ada@example.com Tue Mar  3 09:15:00 2026\n"
@@ -109,9 +109,8 @@ def test_a_maildir_is_read_in_order_of_delivery_across_its_folders(tmp_path):
 
 @pytest.mark.parametrize("start", ["", "\ufeff", "\r\n", SEPARATOR])
 def test_an_eml_file_as_people_save_it(start):
-    assert texts(read_eml(Pipe((start + mail(1)).encode()), "a")) == ["Hi"]
+    assert [message.text for message in MailReader().messages((start + mail(1)).encode())] == ["Hi"]
 
 
-@pytest.mark.parametrize("read", [read_eml, read_mbox])
-def test_what_is_not_mail_is_rejected(read):
-    assert texts(read(Pipe(b"Dear diary"), "a"))[0].startswith("this is not a mail")
+def test_what_is_not_mail_is_rejected():
+    assert texts(read_mbox(Pipe(b"Dear diary"), "a"))[0].startswith("this is not a mail")

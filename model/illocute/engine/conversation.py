@@ -37,17 +37,24 @@ class Conversation:
 
     def __init__(self, conversation_id: str, state: ConversationState, model: Model, options: Options) -> None:
         self._id, self._state, self._model, self._options = conversation_id, copy.copy(state), model, options
-        self.is_new_to_model = state.model.model != model.id
-        mine = ModelState(model.id) if self.is_new_to_model else state.model
+        self._is_foreign, self._has_decoded = state.model.model != model.id, False
+        mine = ModelState(model.id) if self._is_foreign else state.model
         self.context = mine.context
         self.decoder = Decoder(model.network.act_crf, mine.trellis)
         self._topic_counts = np.frombuffer(mine.topics, np.float32)
         self._watch = Watch(state.security, options.policy, options.fingerprinter.of)
         self._admitted = state.utterances
 
+    @property
+    def has_changed_model(self) -> bool:
+        return self._is_foreign and self._has_decoded
+
     def state(self, context: bytes) -> ConversationState:
         self._state.security = self._watch.state
-        self._state.model = ModelState(self._model.id, context, self._topic_counts.tobytes(), self.decoder.trellis())
+        # During a rolling upgrade, a worker that only sweeps a conversation leaves its owner's context alone.
+        if self._has_decoded or not self._is_foreign:
+            topics = self._topic_counts.tobytes()
+            self._state.model = ModelState(self._model.id, context, topics, self.decoder.trellis())
         return self._state
 
     def admit(self, message: Message, parts: Parts, suspicious: set[str], now: float) -> Scan[Admitted | None]:
@@ -94,6 +101,7 @@ class Conversation:
         self._state.idle_at, self._state.ended = None, True
         changes = self._relabel()
         self.decoder.finish()
+        self._has_decoded = True
         return self._revision(changes, final=True)
 
     def _tag(self, admitted: Admitted, text: str, scored: Scored) -> Tag:
@@ -101,6 +109,7 @@ class Conversation:
         confidence = max(scored.marginals)
         label = scored.marginals.index(confidence)
         self.decoder.add(scored.scores, label)
+        self._has_decoded = True
         return Tag(
             *self._next_event(),
             index=self._state.utterances,

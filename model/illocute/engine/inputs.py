@@ -14,8 +14,7 @@ from illocute.security.policy import Policy
 
 MAX_REDECODE_EVERY = 64
 BATCH_MESSAGES = 256
-# Past this much text a batch is cut short, as every character or two can become an event.
-BATCH_CHARS = 2**16
+BATCH_WEIGHT = 2**16  # past which a batch is cut short, to bound its memory
 
 
 class Arrival(NamedTuple):
@@ -51,13 +50,13 @@ def arrive(record: Record, place: Place) -> Arrival | Rejected:
 
 
 def batched(arrivals: Iterable[Arrival | Rejected]) -> Iterator[list[Arrival | Rejected]]:
-    batch, chars = [], 0
+    batch, weight = [], 0
     for arrival in arrivals:
         batch.append(arrival)
-        chars += sum(map(len, (arrival.message.text, *arrival.message.context))) if isinstance(arrival, Arrival) else 0
-        if len(batch) == BATCH_MESSAGES or chars >= BATCH_CHARS:
+        weight += arrival.message.weight if isinstance(arrival, Arrival) else 0
+        if len(batch) == BATCH_MESSAGES or weight >= BATCH_WEIGHT:
             yield batch
-            batch, chars = [], 0
+            batch, weight = [], 0
     if batch:
         yield batch
 

@@ -1,4 +1,4 @@
-"""What is remembered of a conversation, and its binary form: a format byte, then MessagePack."""
+"""What is remembered of a conversation, and its binary form: a mark, a format byte, then MessagePack."""
 
 import msgspec
 
@@ -7,6 +7,7 @@ from illocute.errors import DamagedStateError, NewerFormatError
 from illocute.security.memory import SecurityState
 
 FORMAT = 1
+MARK = b"\xc1I"  # so that damage is not taken for a later format
 
 
 class ModelState(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -37,14 +38,14 @@ _decoder = msgspec.msgpack.Decoder(ConversationState)
 
 
 def dump_state(state: ConversationState) -> bytes:
-    return bytes([FORMAT]) + _encoder.encode(state)
+    return MARK + bytes([FORMAT]) + _encoder.encode(state)
 
 
 def load_state(data: bytes) -> ConversationState:
     """Raises `NewerFormatError` or `DamagedStateError`."""
     try:
-        if data[0] > FORMAT:
-            raise NewerFormatError("a conversation's state", data[0], FORMAT)
-        return _decoder.decode(memoryview(data)[1:])
+        if data.startswith(MARK) and (found := data[len(MARK)]) > FORMAT:
+            raise NewerFormatError("a conversation's state", found, FORMAT)
+        return _decoder.decode(memoryview(data)[len(MARK) + 1 :])
     except (IndexError, ValueError, msgspec.DecodeError) as error:
         raise DamagedStateError("the bytes are not a conversation's state") from error

@@ -8,6 +8,8 @@ from enum import Enum, auto
 from itertools import compress, islice
 from typing import cast
 
+from msgspec.structs import replace
+
 from illocute.engine.conversation import Admitted, Conversation
 from illocute.engine.inputs import Arrival, Idle, Input, Options
 from illocute.engine.scoring import score
@@ -50,21 +52,32 @@ def step(
     except Exception as error:
         failure = type(error)  # and no more of it, since its message may quote the text
     if len(inputs) == 1:
-        return _reject(model, inputs[0], failure, options)
+        return _recover(model, states, inputs[0], failure, now, options)
     middle = len(inputs) // 2
     first = step(model, states, inputs[:middle], now, options)
     second = step(model, {**states, **first.states}, inputs[middle:], now, options)
     return Outcome(first.states | second.states, first.events + second.events, first.oddities + second.oddities)
 
 
-def _reject(model: Model, culprit: Input, failure: type[Exception], options: Options) -> Outcome:
+def _recover(
+    model: Model,
+    states: Mapping[str, ConversationState],
+    culprit: Input,
+    failure: type[Exception],
+    now: float,
+    options: Options,
+) -> Outcome:
     # An engine that fails on anything must stop, not reject a whole stream: the trial raises if so.
     _apply(model, {}, [Arrival(Message("trial", "Is this working?"), Place())], 0.0, options)
     if issubclass(failure, MemoryError):
         raise MemoryError
-    place = culprit.place if isinstance(culprit, Arrival) else Place()
+    name = culprit.conversation_id
+    if name in states:
+        with suppress(Exception):  # it may be the model's part of the state that is at fault
+            return _apply(model, {name: replace(states[name], model=ModelState(""))}, [culprit], now, options)
+    place = culprit.place if isinstance(culprit, Arrival) else Place(run=name)
     reason = f"tagging failed with {failure.__name__}"
-    return Outcome(events=[[Rejected.at(place, reason, culprit.conversation_id)]])
+    return Outcome(events=[[Rejected.at(place, reason, name)]])
 
 
 def _apply(
@@ -100,7 +113,7 @@ def _apply(
     for name, conversation in conversations.items():
         outcome.states[name] = conversation.state(contexts[name])
         outcome.oddities += [(name, Oddity.FORCED_PATH)] * conversation.decoder.forced
-        if conversation.is_new_to_model:
+        if conversation.has_changed_model:
             outcome.oddities.append((name, Oddity.MODEL_CHANGE))
     return outcome
 

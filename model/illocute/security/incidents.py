@@ -32,9 +32,10 @@ def without_stale(state: SecurityState, policy: Policy, now: float) -> SecurityS
     if not (state.incident or state.requests or state.suspects):
         return state
     since = now - 3600 * policy.quiet_hours
+    if state.incident is not None and state.active_at <= since:
+        state = replace(state, incident=None, suspects=tuple(replace(one, alerted=()) for one in state.suspects))
     return replace(
         state,
-        incident=state.incident if state.active_at > since else None,
         requests=tuple(request for request in state.requests if request.at > since),
         suspects=tuple(suspect for suspect in state.suspects if suspect.at > since),
     )
@@ -50,7 +51,8 @@ class Assessment:
 
     def of_quote(self, findings: Sequence[Finding]) -> list[Concern]:
         """A quote can open a request or show a new secret, but its words are not the speaker's."""
-        self._open_requests(findings)
+        # A quote of a request that is open already must not take it away from whoever made it.
+        self._open_requests(findings, set(Intent) - {request.intent for request in self.state.requests})
         intent = Intent.SECRET_DISCLOSURE
         finding, score = _strongest([finding for finding in findings if finding.has_new_secret], intent)
         if not (finding and self._policy.objects_to(intent, score, None)):
@@ -60,19 +62,19 @@ class Assessment:
 
     def of_speech(self, findings: Sequence[Finding], speaker: bytes, role: str | None) -> list[Concern]:
         concerns = self._concerns(findings, speaker, role)
-        self._open_requests(findings)
+        self._open_requests(findings, set(Intent))
         return concerns
 
-    def _open_requests(self, findings: Sequence[Finding]) -> None:
+    def _open_requests(self, findings: Sequence[Finding], intents: set[Intent]) -> None:
         """Whatever the policy says of them, as redaction depends on knowing that a secret was asked for."""
-        for intent in Intent:
+        for intent in sorted(intents - {Intent.SECRET_DISCLOSURE}):
             finding, score = _strongest(findings, intent)
-            if finding and score >= POSSIBLE and intent is not Intent.SECRET_DISCLOSURE:
+            if finding and score >= POSSIBLE:
                 request = Request(intent, finding.line, tuple(self._evidence_of(finding)), score, self._now)
                 others = (
                     r for r in self.state.requests if (r.intent, r.line.speaker) != (intent, finding.line.speaker)
                 )
-                self.state = replace(self.state, requests=(*others, request)[-MAX_REQUESTS:])
+                self.state = replace(self.state, requests=_within_bounds([*others, request]))
 
     def _concerns(self, findings: Sequence[Finding], speaker: bytes, role: str | None) -> list[Concern]:
         before = next((one for one in self.state.suspects if one.speaker == speaker), Suspect(speaker, self._now))
@@ -118,6 +120,13 @@ class Assessment:
             if finding and self._policy.objects_to(intent, score, role):
                 found[intent] = score, self._evidence_of(finding)
         return found
+
+
+def _within_bounds(requests: list[Request]) -> tuple[Request, ...]:
+    """The oldest gives way, but a request for a secret goes last, since redaction needs it."""
+    if len(requests) > MAX_REQUESTS:
+        requests.remove(min(requests[:-1], key=lambda request: request.intent is Intent.SECRET_REQUEST))
+    return tuple(requests)
 
 
 def _strongest(findings: Sequence[Finding], intent: Intent) -> tuple[Finding | None, float]:

@@ -18,13 +18,14 @@ _LOOK_ALIKES = dict(
     )
 )
 _FILLERS = "\u115f\u1160\u3164\uffa0"  # letters to Unicode, but blank
-# The longest stretch that ends at a paragraph, else a sentence, else a line, else a word.
+# The longest stretch that ends at a paragraph, else a sentence, else a line, else a word outside a number.
 _SEGMENT = re.compile(
     rf"""(?=\S)(?:
         .{{1,{SEGMENT_CHARS}}}\Z
       | .{{40,{SEGMENT_CHARS}}}(?=\n\s?\n)
       | .{{40,{SEGMENT_CHARS}}}(?<=[.?!])(?=\s)
       | .{{40,{SEGMENT_CHARS}}}(?=\n)
+      | .{{1,{SEGMENT_CHARS}}}(?=\s)(?!(?<=\d)\s\d)
       | .{{1,{SEGMENT_CHARS}}}(?=\s)
       | .{{{SEGMENT_CHARS}}})""",
     re.DOTALL | re.VERBOSE,

@@ -10,6 +10,7 @@ from illocute.security.spans import Span
 MIN_CHARS, MAX_CHARS = 3, 256
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
+_SHORT_NUMBER, _QUANTITY = 6, re.compile(r"\d[.:]\d|[$£€]\d|\d%")
 _DIGITS = {
     word: str(digit)
     for digit, word in enumerate(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])
@@ -51,4 +52,13 @@ class KnownSecrets:
         for size in sorted(sizes):
             for at, start in starts.items():
                 if at + size in ends and (secret := self._secrets.get(self._hash_of(plain[at : at + size]))):
-                    yield Span(start, ends[at + size], secret.kind)
+                    span = Span(start, ends[at + size], secret.kind)
+                    if not _is_other_number(text, span):
+                        yield span
+
+
+def _is_other_number(text: str, span: Span) -> bool:
+    """Masking a price or a time that has a PIN's digits would spoil it, and give the PIN away."""
+    around = text[max(0, span.start - 2) : span.end + 2]
+    digits = text[span.start : span.end].replace(".", "").replace(":", "")
+    return len(digits) <= _SHORT_NUMBER and digits.isdigit() and bool(_QUANTITY.search(around))

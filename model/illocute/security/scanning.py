@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from illocute.security.detector import Query, Verdict
 from illocute.security.labels import Intent, Signal
 from illocute.security.memory import RECENT_LINES, Line, SecurityState, context_line
-from illocute.security.patterns import HARMLESS_NUMBER, find_secrets
+from illocute.security.patterns import asks_for_harmless_number, find_secrets
 from illocute.security.policy import Policy
 from illocute.security.reading import Reading
 from illocute.security.repeats import KnownSecrets
@@ -27,7 +27,8 @@ WATCHED_SEGMENTS = 8
 _VALUE = re.compile(r"(?<!\S)(?=\S*\d)\S{3,}")
 _PLACEHOLDER = re.compile(r"\[redacted:\w+]")
 _EDGES = "\"'`()[]{}<>,;:.?"
-_SEPARATORS = "=:/\"'`(),;"
+# What may stand before a value in the same word: a name, a user, or an opening mark.
+_LEAD = re.compile(r"""(?:.*[\w"'][=:]|[\w.@-]+/|-p)?["'`(\[{<]*""")
 
 
 class Finding(NamedTuple):
@@ -73,7 +74,9 @@ class Scanner:
         for text in texts:
             self._note_secrets(text, known, speaker)
         if any(text.secrets for text in texts):
-            self._forget_what_is_now_secret(known)
+            # A value may have been stored in a line before anything showed it to be a secret.
+            self.state = replace(self.state, secrets=known.stored())
+            self.state = self.state.with_texts(self.without_repeats)
         # Repeats come last, as a secret may stand in the message before the words that give it away.
         redactions = [_redaction(text.reading, text.secrets, known) for text in texts]
         findings = [
@@ -83,6 +86,9 @@ class Scanner:
         ]
         self._remember_lines(reading, redactions[0], speaker, suspicious)
         return redactions, findings
+
+    def without_repeats(self, text: str) -> str:
+        return _redaction(Reading(text), (), KnownSecrets(self.state.secrets, self._hash_of)).text
 
     def _queries(self, reading: Reading, speaker: bytes, suspicious: set[str]) -> Iterator[tuple[int, Query]]:
         state, request = self.state, self.state.secret_request_to(speaker)
@@ -112,13 +118,8 @@ class Scanner:
                 text.with_new_secret.add(number)
 
     def _expects_harmless_number(self, speaker: bytes) -> bool:
-        asked = any(line.speaker != speaker and HARMLESS_NUMBER.search(line.text) for line in self.state.recent[-1:])
+        asked = any(line.speaker != speaker and asks_for_harmless_number(line.text) for line in self.state.recent[-1:])
         return asked and not self.state.secret_request_to(speaker)
-
-    def _forget_what_is_now_secret(self, known: KnownSecrets) -> None:
-        """A value may have been stored in a line before anything showed it to be a secret."""
-        scrubbed = self.state.with_texts(lambda text: _redaction(Reading(text), (), known).text)
-        self.state = replace(scrubbed, secrets=known.stored())
 
     def _findings(self, text: _Text, redaction: Redaction, speaker: bytes, is_said: bool) -> Iterator[Finding]:
         for number, scores in sorted(text.scores.items()):
@@ -155,8 +156,9 @@ def _whole_values(text: str, verdict: Verdict) -> Iterator[Span]:
     for start, end, kind in verdict.secrets:
         if end <= reached:
             continue
-        while start and not (text[start - 1].isspace() or text[start - 1] in _SEPARATORS):
-            start -= 1
+        before = "" if text[start - 1 : start].isspace() else "".join(text[:start].split()[-1:])
+        if lead := _LEAD.match(before):
+            start -= len(before) - lead.end()
         while end < len(text) and not text[end].isspace():
             end += 1
         value, reached = text[start:end].rstrip(_EDGES), end

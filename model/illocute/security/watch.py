@@ -75,6 +75,8 @@ class Watch:
 
         (said, *beside), findings = yield from scanner.scan(parts.text, parts.meta, speaker, suspicious)
         utterances, meta = split(said.text), message.meta
+        for quoted in concerns:  # the text may have shown more of the quote to be secret
+            quoted.evidence[:] = [replace(line, text=scanner.without_repeats(line.text)) for line in quoted.evidence]
         if findings:
             locator = _Locator(said.text, utterances, first_index, split)
             assessment = Assessment(scanner.state, self._policy, now, locator.evidence)
@@ -110,7 +112,8 @@ class _Locator:
         for sentence in self._split(finding.text):
             evidence.append(Evidence(self._first_index + bisect_right(ends, position), sentence[:EVIDENCE_CHARS]))
             position += _ink(sentence)
-        return evidence if len(evidence) <= 3 else [Evidence(evidence[0].index, finding.text[:EVIDENCE_CHARS])]
+        telling = sorted(evidence, key=lambda line: ("[redacted:" in line.text, len(line.text)))[-3:]
+        return [line for line in evidence if line in telling]
 
 
 def _ink(text: str) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
-from kafka.errors import TopicAlreadyExistsError
+from kafka.errors import ClusterAuthorizationFailedError, TopicAlreadyExistsError, TopicAuthorizationFailedError
 
 from illocute.messages import MAX_RECORD_BYTES
 from illocute_stream.broker.client import client_config, reaching_kafka
@@ -15,8 +15,11 @@ from illocute_stream.settings import Settings
 MAX_REQUEST_BYTES = MAX_RECORD_BYTES + 2**20
 
 _EVENT_TOPICS = {"tag": "tags", "revision": "revisions", "alert": "alerts", "rejected": "rejected"}
-# Messages are raw text, so they are not kept long.
-_MESSAGES_CONFIG = {"retention.ms": str(72 * 3600 * 1000), "max.message.bytes": str(MAX_REQUEST_BYTES)}
+_MESSAGES_CONFIG = {
+    "retention.ms": str(72 * 3600 * 1000),  # short, since messages are raw text
+    "max.message.bytes": str(MAX_REQUEST_BYTES),
+    "message.timestamp.type": "LogAppendTime",  # receipts rely on record times, which a producer could set to anything
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ def ensure_topics(settings: Settings, further: Iterable[str] = ()) -> Topics:
     topics = Topics(settings.namespace)
     with reaching_kafka(settings), closing(KafkaAdminClient(**client_config(settings))) as admin:
         for name in sorted({*topics.all, *further} - set(admin.list_topics())):
-            with suppress(TopicAlreadyExistsError):  # another command got there first
+            # Another command got there first, or this user may not see the topic and may have no need of it.
+            with suppress(TopicAlreadyExistsError, TopicAuthorizationFailedError, ClusterAuthorizationFailedError):
                 config = _MESSAGES_CONFIG if name == topics.messages else {}
                 spec = {"num_partitions": settings.kafka_partitions, "configs": config}
                 admin.create_topics({name: spec}, wait_for_metadata=True)

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from illocute.engine.inputs import BATCH_CHARS, BATCH_MESSAGES
+from illocute.engine.inputs import BATCH_MESSAGES, BATCH_WEIGHT
 from illocute.messages import Message
 from illocute_stream.errors import UnavailableError
 
@@ -79,15 +79,15 @@ class Batcher(Generic[Result]):
 
     def _next_batch(self) -> list[tuple[_Request[Result], Message]]:
         batch: list[tuple[_Request[Result], Message]] = []
-        chars = 0
+        weight = 0
 
         def has_room() -> bool:
-            return len(batch) < BATCH_MESSAGES and chars < BATCH_CHARS
+            return len(batch) < BATCH_MESSAGES and weight < BATCH_WEIGHT
 
         while self._waiting and has_room():
             request = self._waiting.popleft()
             while request.unsent and not request.answer.done() and has_room():
                 message = request.unsent.popleft()
                 batch.append((request, message))
-                chars += sum(map(len, (message.text, *message.context)))
+                weight += message.weight
         return batch

@@ -31,7 +31,7 @@ from illocute_stream.settings import Settings, reveal
 from illocute_stream.worker.ledger import Outgoing
 from illocute_stream.worker.monitoring import serve_monitoring
 from illocute_stream.worker.pipeline import Pipeline
-from illocute_stream.worker.redis_store import RedisStore
+from illocute_stream.worker.redis_store import CLAIMS_PER_SHARD, RedisStore
 from illocute_stream.worker.transport import BatchApp, BatchConsumer
 
 TICK_SECONDS = 0.5
@@ -134,11 +134,13 @@ class Worker:
         await self._app.start()
         while True:
             await self._with_redis(self._check_marker)
-            while await self._with_redis(self._pipeline.sweep) >= BATCH_MESSAGES // 8:
+            # Sweeping takes the place of sleeping, but never holds up the other chores for longer.
+            tick_ends = time.monotonic() + TICK_SECONDS
+            while await self._with_redis(self._pipeline.sweep) >= CLAIMS_PER_SHARD and time.monotonic() < tick_ends:
                 pass
             await asyncio.to_thread(self._adopt_topics)
             await self._check_lag()
-            await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(tick_ends - time.monotonic())
 
     def _adopt_topics(self) -> None:
         """Load a new snapshot beside the batch in hand. The next batch gets it, and none waits for it."""
@@ -171,7 +173,7 @@ class Worker:
             return
         is_quiet = self._health.stalled_seconds > 2 * TICK_SECONDS
         try:
-            lag = await asyncio.wait_for(self._consumer.lag(ask_broker=is_quiet), SLOW_BROKER_SECONDS)
+            lag = await self._consumer.lag(ask_broker=is_quiet, timeout=SLOW_BROKER_SECONDS)
         except (TimeoutError, KafkaError, AssertionError) as error:  # aiokafka asserts that a partition is still ours
             if not self._app.rebalancing:
                 self._health.lost("Kafka", type(error).__name__)

@@ -18,7 +18,7 @@ from illocute_stream.redis_connection import reaching_redis
 
 FORMAT = 1  # of the keys, their fields, and the receipts and outbox in them
 SHARDS = 16
-_CLAIMS_PER_SHARD = 32
+CLAIMS_PER_SHARD = 32
 
 # In every script KEYS[1] is the shard's index, and each later key is a conversation.
 _READ = """
@@ -95,7 +95,7 @@ class RedisStore:
         self._per_shard(_RELEASE, {name: (name, version, _score(due)) for name, (version, due) in releases.items()})
 
     def claim_due(self, now: float) -> list[str]:
-        arguments = (now, now + LEASE_SECONDS, _CLAIMS_PER_SHARD)
+        arguments = (now, now + LEASE_SECONDS, CLAIMS_PER_SHARD)
         replies = self._execute(("EVAL", _CLAIM, 1, f"{prefix}due", *arguments) for prefix in self._prefixes)
         return [name.decode() for names in replies for name in names]
 

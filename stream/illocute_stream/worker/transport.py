@@ -90,14 +90,20 @@ class BatchConsumer(driver.Consumer):
         await self.maybe_wait_for_commit_to_finish()
         await self.commit()
 
-    async def lag(self, ask_broker: bool) -> int:
+    async def lag(self, ask_broker: bool, timeout: float) -> int:
         """How many records wait in this worker's partitions, by the broker's word now or as of the last fetch."""
-        partitions = self.assignment()
-        if ask_broker and partitions:
-            ends = await self.highwaters(*partitions)
-        else:
-            ends = {partition: self.highwater(partition) or 0 for partition in partitions}
-        return sum([max(0, end - (await self.position(partition) or 0)) for partition, end in ends.items()])
+
+        async def measure(consumer: AIOKafkaConsumer) -> int:
+            # The limit is kept on the consumer's thread, where an abandoned call would hold up fetches and commits.
+            async with asyncio.timeout(timeout):
+                partitions = consumer.assignment()
+                if ask_broker and partitions:
+                    ends = await consumer.end_offsets(partitions)
+                else:
+                    ends = {partition: consumer.highwater(partition) or 0 for partition in partitions}
+                return sum([max(0, end - await consumer.position(partition)) for partition, end in ends.items()])
+
+        return await asyncio.wait_for(self._thread.call_thread(measure, self._thread._ensure_consumer()), 2 * timeout)
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust's own check watches streams, and there are none. `Health` does its job."""

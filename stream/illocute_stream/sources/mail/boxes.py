@@ -1,4 +1,4 @@
-"""Read mail where people keep it: in .eml files, mbox files and Maildir folders."""
+"""Read mail where people keep it: in mbox files and Maildir folders."""
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
@@ -21,10 +21,6 @@ WINDOW_CHARS = 2**25
 class _Found(NamedTuple):
     letter: Letter
     place: Place
-
-
-def read_eml(file: IO[bytes], name: str) -> Iterator[Arrival | Rejected]:
-    yield from _in_threads([_parse(file.read(MAX_MAIL_BYTES + 1), Place(file=name, line=1))])
 
 
 def read_mbox(file: IO[bytes], name: str) -> Iterator[Arrival | Rejected]:

@@ -4,6 +4,7 @@ Each stage saves the folder as it goes, and one that is not named is kept from a
 """
 
 import random
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from rich.progress import track
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from chat.build import written_conversations
 from illocute.labels import DAMSL
 from illocute.model import Model
 from illocute.network.dah import Turn
@@ -20,14 +22,15 @@ from illocute.network.packing import Packing
 from illocute.security.detector import Detector
 from illocute.security.labels import LABELS, SECRET_KINDS, Intent
 from intents.examples import Example, Variation, example_at
-from intents.lines import Dialogue, Line, public_dialogues, written_dialogues
+from intents.lines import Dialogue, Line, is_held_out, public_dialogues, written_dialogues
 from intents.start import untrained_detector
 
 SEED = 1
 EPOCHS, BATCH, LEARNING_RATE = 6, 24, 1.5e-4
 PUBLIC_SHARE = 0.35  # of the labelled harmless lines, drawn afresh each epoch
 ACT_WEIGHT, SECRET_WEIGHT = 0.1, 2.0
-GATE_STEPS, GATE_PASS_RATE = 2500, 0.04  # of real chat
+GATE_STEPS, GATE_PASS_RATE = 2000, 0.1  # of real chat: less is faster, and loses requests
+_SENSITIVE = re.compile(r"\d{3}|pass|\bpin\b|code|card|ssn|social|remote|urgent|hurry", re.IGNORECASE)
 
 
 class Data:
@@ -108,13 +111,16 @@ def train_gate(detector: Detector, data: Data, output: Path) -> None:
     network = detector.network.train()
     network.gate.requires_grad_(True)
     wanted = [example.query.text for _ in range(4) for example in data.epoch() if _needs_the_gate(example.line)]
+    # Without support chat among the harmless text, the gate would learn to pass whatever sounds like a help desk.
+    support, held_out_support = _support_chat(data.training, False), _support_chat(data.held_out, True)
+    pools = [detector.gate_pieces(texts) for texts in (wanted, [line.text for line in data.harmless], support)]
     optimizer = torch.optim.AdamW(network.gate.parameters(), 2e-3, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, GATE_STEPS)
     targets = torch.tensor([1.0] * 32 + [0.0] * 64)
     for _ in track(range(GATE_STEPS), "Gate"):
-        texts = data.chance.sample(wanted, 32) + [line.text for line in data.chance.sample(data.harmless, 64)]
+        logits = network.screen([pieces for pool in pools for pieces in data.chance.sample(pool, 32)])
         optimizer.zero_grad()
-        torch.autograd.backward(binary_cross_entropy_with_logits(network.screen(detector.gate_pieces(texts)), targets))
+        torch.autograd.backward(binary_cross_entropy_with_logits(logits, targets))
         optimizer.step()
         schedule.step()
     network.eval()
@@ -122,8 +128,17 @@ def train_gate(detector: Detector, data: Data, output: Path) -> None:
     with torch.no_grad():
         detector.gate_threshold = network.screen(detector.gate_pieces(chat)).quantile(1 - GATE_PASS_RATE).item()
     detector.save(output)
-    passed = detector.screen([line.text for one in data.held_out for line in one.lines if _needs_the_gate(line)])
-    print(f"The gate passes {sum(passed) / len(passed):.1%} of {len(passed)} held-out lines that have a label")
+    labelled = [line.text for dialogue in data.held_out for line in dialogue.lines if _needs_the_gate(line)]
+    for name, texts in (("lines with a label", labelled), ("harmless support lines", held_out_support)):
+        print(f"The gate passes {sum(detector.screen(texts)) / len(texts):.1%} of {len(texts)} held-out {name}")
+
+
+def _support_chat(dialogues: Sequence[Dialogue], held_out: bool) -> list[str]:
+    """The chat model's written conversations, and role play with no word or number that could be about a secret."""
+    written = (rows for rows in written_conversations() if is_held_out(str(rows[0].conversation_id)) == held_out)
+    played = (line.text for one in dialogues if one.source in ("star", "multidogo") for line in one.lines)
+    texts = {row.text for rows in written for row in rows} | set(played)
+    return sorted(text for text in texts if not _SENSITIVE.search(text))
 
 
 def _needs_the_gate(line: Line) -> bool:

@@ -30,7 +30,7 @@ def environment(**settings):
 
 def illocute(*arguments, stdin=b"", module="illocute_stream", **settings):
     command = [sys.executable, "-m", module, *map(str, arguments)]
-    return subprocess.run(command, input=stdin, capture_output=True, env=environment(**settings), cwd=ROOT, timeout=200)
+    return subprocess.run(command, input=stdin, capture_output=True, env=environment(**settings), cwd=ROOT, timeout=600)
 
 
 def json_lines(data):

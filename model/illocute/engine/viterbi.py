@@ -105,7 +105,8 @@ class Decoder:
     def _advance(self, best: Floats, scores: Floats, pointers: list[bytes]) -> Floats:
         if not len(best):
             pointers.append(bytes(len(scores)))
-            return np.add(self._start, scores, dtype=np.float32)
+            first: Floats = self._start + scores
+            return first
         paths = best[:, None] + self._transitions  # [from, to]
         pointers.append(paths.argmax(axis=0).astype(np.uint8).tobytes())
         best = paths.max(axis=0) + scores

@@ -23,6 +23,8 @@ Scan = Generator[list[Query], list[Verdict], Result]
 POSSIBLE = 0.3
 # After a request, this many segments reach the verifier whatever the gate says. Later ones do if they hold a value.
 WATCHED_SEGMENTS = 8
+# So does a short one after one that the gate suspected.
+SHORT_REPLY_CHARS = 48
 
 _VALUE = re.compile(r"(?<!\S)(?=\S*\d)\S{3,}")
 _PLACEHOLDER = re.compile(r"\[redacted:\w+]")
@@ -95,7 +97,8 @@ class Scanner:
         recent, is_primed = state.recent, state.is_primed
         watched = state.requests[-1].line.number + WATCHED_SEGMENTS - state.segments if state.requests else -1
         for number, segment in enumerate(reading.segments):
-            if segment in suspicious or is_primed or number <= watched or (request and _VALUE.search(segment)):
+            leans_on_context = number <= watched or (is_primed and len(segment) <= SHORT_REPLY_CHARS)
+            if segment in suspicious or leans_on_context or (request and _VALUE.search(segment)):
                 lines = [request.line, *recent] if request and request.line not in recent else recent
                 yield number, Query(segment, [(line.speaker == speaker != b"", line.text) for line in lines])
             recent = (*recent, Line(state.segments + number, speaker, context_line(segment)))[-RECENT_LINES:]

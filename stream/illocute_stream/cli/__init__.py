@@ -46,8 +46,8 @@ def _configure(
         format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO if verbose else logging.WARNING
     )
     logging.getLogger("illocute_stream").setLevel(logging.INFO)
-    for library in () if verbose else ("aiokafka", "faust", "kafka", "mode"):
-        # They log every failed retry of an outage that Illocute reports once.
+    for library in () if verbose else ("aiokafka", "faust", "gensim", "kafka", "mode"):
+        # They log every failed retry of an outage that Illocute reports once, and advice that users cannot take.
         logging.getLogger(library).setLevel(logging.CRITICAL)
 
 

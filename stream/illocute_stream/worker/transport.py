@@ -103,7 +103,8 @@ class BatchConsumer(driver.Consumer):
                     ends = {partition: consumer.highwater(partition) or 0 for partition in partitions}
                 return sum([max(0, end - await consumer.position(partition)) for partition, end in ends.items()])
 
-        return await asyncio.wait_for(self._thread.call_thread(measure, self._thread._ensure_consumer()), 2 * timeout)
+        measuring = self._thread.call_thread(measure, self._thread._ensure_consumer())
+        return int(await asyncio.wait_for(measuring, 2 * timeout))
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust's own check watches streams, and there are none. `Health` does its job."""

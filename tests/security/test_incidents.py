@@ -71,6 +71,13 @@ def test_a_number_answers_no_request_of_its_own_speaker_or_of_another_conversati
     assert room.texts[1:] == ["111222", "730218"]
 
 
+def test_a_bare_number_that_answers_a_request_is_masked_even_if_the_detector_passes_it(room):
+    room.say("eve", "secret_request")
+    assert (room.say("bo", "12 34"), room.texts[-1]) == ([], "[redacted:code]")
+    room.say("eve", "and your flat?")
+    assert (room.say("bo", "56 78"), room.texts[-1]) == ([], "56 78")
+
+
 def test_repeats_do_not_flood_but_each_new_speaker_and_secret_alerts(room):
     assert room.say("eve", "secret_request") == room.say("mal", "secret_request") == ["secret_request medium"]
     assert room.say("eve", "secret_request again") == []

@@ -33,6 +33,7 @@ def by_form(text):
         ("x ", "".join(chr(0xFF10 + int(digit)) for digit in "4111111111111111"), "", "card"),
         ("pay for my order with ", "4111111111111111", "", "card"),
         ("card for the booking: ", "4111111111111111", "", "card"),
+        ("a typo in my Amex ", "3782 822463 10006", "", "card"),
         ("SSN: ", "536904399", "", "national_id"),
         ("redis://:", "s3cretpw", "@host", "password"),
         ("Server=db;dbPassword=", "hunter22", ";Database=app", "password"),

@@ -20,6 +20,7 @@ _NUMBER = r"(?:number|num|no\b\.?|id\b|ref(?:erence)?\b|#)"
 _HARMLESS_NUMBER = re.compile(rf"{_THING} ?{_NUMBER}", re.IGNORECASE)
 _HARMLESS_CUE = re.compile(rf"{_THING}(?: ?{_NUMBER}(?: is| was)?:?)?\s*\Z", re.IGNORECASE)
 _SECRET_NUMBER = re.compile(r"\b(?:card|visa|mastercard|amex|cc|ssn|social)\b", re.IGNORECASE)
+_CARD_CUE = re.compile(r"\b(?:card|visa|mastercard|amex)(?: number| no)?(?: is)?\W{1,3}\Z", re.IGNORECASE)
 _CUE_CHARS = 40
 
 _MANY_DIGITS = re.compile(r"\d(?:[\s.-]{0,3}\d){8}")
@@ -108,7 +109,8 @@ def find_secrets(text: str, expects_harmless_number: Callable[[], bool] = lambda
 def _cards(text: str) -> Iterator[Span]:
     for candidate in _CARD_LAYOUT.finditer(text):
         digits = "".join(filter(str.isdecimal, candidate[1]))
-        if _CARD.fullmatch(digits) and luhn.is_valid(digits):
+        is_called_a_card = _CARD_CUE.search(text, max(0, candidate.start() - _CUE_CHARS), candidate.start())
+        if is_called_a_card or (_CARD.fullmatch(digits) and luhn.is_valid(digits)):  # a mistyped one is a leak too
             yield Span(*candidate.span(1), "card")
 
 

@@ -27,6 +27,7 @@ WATCHED_SEGMENTS = 8
 SHORT_REPLY_CHARS = 48
 
 _VALUE = re.compile(r"(?<!\S)(?=\S*\d)\S{3,}")
+_NUMBER = re.compile(r"\d[\d .-]{1,30}\d")
 _PLACEHOLDER = re.compile(r"\[redacted:\w+]")
 _EDGES = "\"'`()[]{}<>,;:.?"
 # What may stand before a value in the same word: a name, a user, or an opening mark.
@@ -71,6 +72,10 @@ class Scanner:
         for (text, number, query), verdict in zip(asked, verdicts, strict=True):
             text.scores[number] = verdict.scores
             text.secrets += (span.moved(text.reading.starts[number]) for span in _whole_values(query.text, verdict))
+
+        if _NUMBER.fullmatch(reading.folded) and self._was_just_asked(speaker):
+            said.scores.setdefault(0, {Intent.SECRET_DISCLOSURE: 0.0})
+            said.secrets.append(Span(0, len(reading.folded), "code"))
 
         known = KnownSecrets(self.state.secrets, self._hash_of)
         for text in texts:
@@ -119,6 +124,12 @@ class Scanner:
             is_sure = text.scores[number][Intent.SECRET_DISCLOSURE] >= POSSIBLE or _VALUE.search(value)
             if is_sure and known.add(value, kind):
                 text.with_new_secret.add(number)
+
+    def _was_just_asked(self, speaker: bytes) -> bool:
+        """Whether the last thing that anyone else said was a request for a secret."""
+        request = self.state.secret_request_to(speaker)
+        others = [line for line in self.state.recent if line.speaker != speaker or not speaker]
+        return request is not None and request.line in others[-1:]
 
     def _expects_harmless_number(self, speaker: bytes) -> bool:
         asked = any(line.speaker != speaker and asks_for_harmless_number(line.text) for line in self.state.recent[-1:])

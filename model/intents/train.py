@@ -1,12 +1,13 @@
-"""Train the bundled detector: `python -m intents.train CORPORA OUTPUT [verifier] [gate]`.
+"""Train the bundled detector: `python -m intents.train CORPORA OUTPUT [gate] [verifier]`.
 
-Each stage saves the folder as it goes, and one that is not named is kept from an earlier run.
+Each stage saves the folder as it goes. Given alone, `verifier` goes on from what is in the folder.
 """
 
 import random
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 
 import torch
@@ -29,6 +30,7 @@ SEED = 1
 EPOCHS, BATCH, LEARNING_RATE = 6, 24, 1.5e-4
 PUBLIC_SHARE = 0.35  # of the labelled harmless lines, drawn afresh each epoch
 ACT_WEIGHT, SECRET_WEIGHT = 0.1, 2.0
+BYSTANDER_SAMPLE = 22_000  # lines, of which the gate passes about a tenth
 GATE_STEPS, GATE_PASS_RATE = 2000, 0.1  # of real chat: less is faster, and loses requests
 _SENSITIVE = re.compile(r"\d{3}|pass|\bpin\b|code|card|ssn|social|remote|urgent|hurry", re.IGNORECASE)
 
@@ -44,8 +46,22 @@ class Data:
         self.variation = Variation([line for line in self.harmless if len(line.text) < 100], self.chance)
 
     def epoch(self) -> list[Example]:
-        examples = list(self._draw())
-        self.chance.shuffle(examples)
+        return list(self._draw())
+
+    def bystanders(self, detector: Detector) -> list[Example]:
+        """Real lines that reach the verifier in use: past the gate, or merely said after somebody's request."""
+        ordinary = [
+            one.lines for one in self.training if one.source in ("ubuntu_irc", "spamassassin", "twitter_support")
+        ]
+        places = [(lines, at) for lines in ordinary for at, line in enumerate(lines) if not line.was_mined]
+        places = self.chance.sample(places, BYSTANDER_SAMPLE)
+        passed = detector.screen([lines[at].text for lines, at in places])
+        examples = [example_at(*place) for place in compress(places, passed)]
+        asks = [line for one in self.training for line in one.lines if Intent.SECRET_REQUEST in line.labels]
+        for lines, at in places[: len(examples) // 2]:
+            before = lines[max(0, at - self.chance.randrange(4)) : at]
+            if before or " " in lines[at].text:  # a lone word straight after a request may well be the answer
+                examples.append(example_at([self.chance.choice(asks), *before, lines[at]], len(before) + 1))
         return examples
 
     def _draw(self) -> Iterator[Example]:
@@ -91,9 +107,12 @@ def train_verifier(detector: Detector, data: Data, output: Path) -> None:
     network, chat = detector.network, Model.load()
     heads = [parameter for name, parameter in network.named_parameters() if "_head." in name]
     body = [*network.layers.parameters(), *network.norm.parameters(), network.positions, network.sides]
+    for parameter in (*body, *heads):
+        parameter.requires_grad_(True)
     optimizer = torch.optim.AdamW([{"params": body}, {"params": heads}], fused=True)
     for epoch in range(EPOCHS):
-        examples = data.epoch()
+        examples = data.epoch() + data.bystanders(detector)
+        data.chance.shuffle(examples)
         for start in track(range(0, len(examples), BATCH), f"Verifier, epoch {epoch + 1}"):
             elapsed = (epoch + (start + 1) / len(examples)) / EPOCHS
             for group, peak in zip(optimizer.param_groups, (LEARNING_RATE, 10 * LEARNING_RATE), strict=True):
@@ -103,7 +122,7 @@ def train_verifier(detector: Detector, data: Data, output: Path) -> None:
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimizer.step()
         detector.save(output)
-        report(detector, data)
+    report(detector, data)
 
 
 def train_gate(detector: Detector, data: Data, output: Path) -> None:
@@ -164,12 +183,12 @@ def report(detector: Detector, data: Data) -> None:
 
 def main(corpora: str, output: str, *stages: str) -> None:
     torch.manual_seed(SEED)
-    data, folder, stages = Data(Path(corpora)), Path(output), stages or ("verifier", "gate")
-    detector = untrained_detector() if "verifier" in stages else Detector.load(folder)
-    if "verifier" in stages:
-        train_verifier(detector, data, folder)
+    data, folder, stages = Data(Path(corpora)), Path(output), stages or ("gate", "verifier")
+    detector = untrained_detector() if "gate" in stages else Detector.load(folder)
     if "gate" in stages:
         train_gate(detector, data, folder)
+    if "verifier" in stages:
+        train_verifier(detector, data, folder)
 
 
 if __name__ == "__main__":

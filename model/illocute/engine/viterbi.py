@@ -105,10 +105,9 @@ class Decoder:
     def _advance(self, best: Floats, scores: Floats, pointers: list[bytes]) -> Floats:
         if not len(best):
             pointers.append(bytes(len(scores)))
-            first: Floats = self._start + scores
-            return first
+            return self._start + scores
         paths = best[:, None] + self._transitions  # [from, to]
         pointers.append(paths.argmax(axis=0).astype(np.uint8).tobytes())
-        best = paths.max(axis=0) + scores
-        best -= best.max()  # or a long conversation's scores would outgrow float32's precision
-        return best
+        ahead: Floats = paths.max(axis=0) + scores
+        ahead -= ahead.max()  # or a long conversation's scores would outgrow float32's precision
+        return ahead

@@ -12,7 +12,7 @@ from illocute.errors import PolicyError
 from illocute.events import Alert
 from illocute.security.labels import Intent, Severity
 
-DEFAULT_THRESHOLD = 0.3
+DEFAULT_THRESHOLD = 0.5
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True):

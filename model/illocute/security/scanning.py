@@ -28,6 +28,7 @@ SHORT_REPLY_CHARS = 48
 
 _VALUE = re.compile(r"(?<!\S)(?=\S*\d)\S{3,}")
 _NUMBER = re.compile(r"\d[\d .-]{1,30}\d")
+_NUMBER_LIST = re.compile(r"\b(?:\d{3,}[ ,]+){8}")
 _PLACEHOLDER = re.compile(r"\[redacted:\w+]")
 _EDGES = "\"'`()[]{}<>,;:.?"
 # What may stand before a value in the same word: a name, a user, or an opening mark.
@@ -74,7 +75,8 @@ class Scanner:
             text.secrets += (span.moved(text.reading.starts[number]) for span in _whole_values(query.text, verdict))
 
         if _NUMBER.fullmatch(reading.folded) and self._was_just_asked(speaker):
-            said.scores.setdefault(0, {Intent.SECRET_DISCLOSURE: 0.0})
+            scores = said.scores.setdefault(0, {})
+            scores[Intent.SECRET_DISCLOSURE] = max(POSSIBLE, scores.get(Intent.SECRET_DISCLOSURE, 0))
             said.secrets.append(Span(0, len(reading.folded), "code"))
 
         known = KnownSecrets(self.state.secrets, self._hash_of)
@@ -121,8 +123,7 @@ class Scanner:
         text.secrets[:0] = certain
         for start, end, kind in text.secrets:
             number, value = text.reading.segment_at(start), folded[start:end]
-            is_sure = text.scores[number][Intent.SECRET_DISCLOSURE] >= POSSIBLE or _VALUE.search(value)
-            if is_sure and known.add(value, kind):
+            if text.scores[number][Intent.SECRET_DISCLOSURE] >= POSSIBLE and known.add(value, kind):
                 text.with_new_secret.add(number)
 
     def _was_just_asked(self, speaker: bytes) -> bool:
@@ -166,6 +167,8 @@ def _redaction(reading: Reading, secrets: Iterable[Span], known: KnownSecrets) -
 
 def _whole_values(text: str, verdict: Verdict) -> Iterator[Span]:
     """The verifier's spans, grown to whole words, since half a password is still a leak."""
+    if verdict.scores[Intent.SECRET_DISCLOSURE] < POSSIBLE and _NUMBER_LIST.search(text):
+        return  # some stretch of a long list always looks like a card
     reached = 0
     for start, end, kind in verdict.secrets:
         if end <= reached:

@@ -50,12 +50,12 @@ def one_by_one(messages: Sequence[Message]) -> Callable[[Tagger], int]:
 
 def main(path: str) -> None:
     torch.set_num_threads(1)
-    messages = read_messages(Path(path), 20_000)
+    messages = read_messages(Path(path), 5_000)
     report("many conversations", in_batches(messages))
-    report("one conversation", in_batches([replace(one, conversation_id="one") for one in messages[:5_000]]))
-    report("one message at a time", one_by_one(messages[:1_000]))
+    report("one conversation", in_batches([replace(one, conversation_id="one") for one in messages[:2_000]]))
+    report("one message at a time", one_by_one(messages[:500]))
     text = "\n".join(message.text for message in messages)
-    for size in (100_000, 1_000_000):
+    for size in (20_000, 200_000):
         report(
             f"one message of {size:,} bytes",
             in_batches([Message("large", text.encode()[:size].decode(errors="ignore"))]),

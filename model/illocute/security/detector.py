@@ -25,7 +25,7 @@ MASK_PROBABILITY = 0.2
 # From here on, something is masked even if no piece gets that far.
 DISCLOSURE_PROBABILITY = 0.4
 _CONTEXT_PIECES = 48  # of each line
-_GATE_SLICE, _VERIFIER_SLICE = 1024, 32  # texts in one pass, which bounds memory
+_GATE_SLICE, _VERIFIER_SLICE = 1024, 8  # texts in one pass, which bounds memory
 
 
 class Query(NamedTuple):

@@ -62,6 +62,11 @@ class Gate(nn.Module):
         return logits[:, 0]
 
 
+def _gelu(values: Tensor) -> Tensor:
+    """torch's own goes through oneDNN, whose cache of a kernel for each shape grows by hundreds of megabytes."""
+    return torch.erf(values * 0.5**0.5).add_(1).mul(values).mul_(0.5)
+
+
 class _Layer(nn.Module):
     """A BERT layer (Devlin et al. 2019). It is written out so that tagging needs no second framework."""
 
@@ -78,7 +83,7 @@ class _Layer(nn.Module):
             functional.scaled_dot_product_attention(*one.unsqueeze(1))[0] for one in projected.split(lengths, 2)
         ]
         states = self.first_norm(states + self.mix(torch.cat(attended, 1).transpose(0, 1).flatten(1)))
-        result: Tensor = self.second_norm(states + self.contract(functional.gelu(self.expand(states))))
+        result: Tensor = self.second_norm(states + self.contract(_gelu(self.expand(states))))
         return result
 
 

@@ -75,9 +75,11 @@ class Model:
             description = msgspec.json.decode(described, type=_Description)
             vocabulary = Vocabulary.from_json((folder / "tokenizer.json").read_text(encoding="utf-8"))
             topics = TopicModel.of_model(folder)
-            network = DAHCRF(description.network, len(vocabulary), len(description.acts), len(topics))
-            network.load_state_dict(load_file(folder / "weights.safetensors"))
-        except (OSError, ValueError, RuntimeError, SafetensorError, msgspec.DecodeError) as error:
+            weights = load_file(folder / "weights.safetensors")
+            topic_labels = len(weights["topic_crf.start"])  # not LDA's, if it learned from people's
+            network = DAHCRF(description.network, len(vocabulary), len(description.acts), topic_labels)
+            network.load_state_dict(weights)
+        except (OSError, KeyError, ValueError, RuntimeError, SafetensorError, msgspec.DecodeError) as error:
             raise ModelError(f"{folder} is not a usable model folder: {error}") from error
         return cls(description.name, description.acts, vocabulary, network.eval().requires_grad_(False), topics)
 

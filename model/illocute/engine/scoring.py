@@ -43,7 +43,7 @@ def _score_slice(model: Model, contexts: dict[str, bytes], utterances: Sequence[
     texts = [utterances[position].text for position in order]
     packing = Packing([len(group) for group in positions.values()])
 
-    network, memory_size = model.network, 2 * model.network.config.state_size
+    network, memory_size = model.network, model.network.memory_size
     fresh = bytes(4 * memory_size) + network.act_crf.start.numpy(force=True).tobytes()
     stored = bytearray().join(contexts[conversation] or fresh for conversation in positions)
     before = torch.frombuffer(stored, dtype=torch.float32).view(len(positions), -1)
@@ -51,10 +51,10 @@ def _score_slice(model: Model, contexts: dict[str, bytes], utterances: Sequence[
         model.vocabulary.encode(texts),
         [utterances[position].turn for position in order],
         packing,
-        before[:, :memory_size].reshape(len(positions), 2, -1),
+        before[:, :memory_size],
     )
     filtered = network.act_crf.filter(scores.live, packing, before[:, memory_size:])
-    after = torch.cat([scores.memory.flatten(1), filtered.priors], 1).numpy()
+    after = torch.cat([scores.memory, filtered.priors], 1).numpy()
     contexts.update(zip(positions, map(np.ndarray.tobytes, after), strict=True))
 
     marginals = filtered.log_marginals.double().exp().round(decimals=4).tolist()

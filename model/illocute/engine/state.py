@@ -14,7 +14,7 @@ class ModelState(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """The part that only the model which wrote it can read."""
 
     model: str
-    context: bytes = b""  # float32: both GRU states, then the CRF's prior for the next act
+    context: bytes = b""  # float32: the network's memory, then the CRF's prior for the next act
     topics: bytes = b""  # float32 [topics]: the recent words that each explains
     trellis: Trellis = Trellis()
 

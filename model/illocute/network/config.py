@@ -19,6 +19,7 @@ class BiGRUConfig(_Config, frozen=True, tag_field="kind", tag="bigru"):
 
 class TransformerConfig(_Config, frozen=True, tag_field="kind", tag="transformer"):
     architecture: dict[str, Any] = {}  # the Hugging Face configuration; a recipe gives only its changes
+    context: Annotated[int, Meta(ge=0, le=64)] = 0  # pieces of the utterance before that it also reads
 
 
 class NetworkConfig(_Config, frozen=True):
@@ -27,3 +28,11 @@ class NetworkConfig(_Config, frozen=True):
     state_size: Size = 96  # of each conversation GRU
     lookahead: Annotated[int, Meta(ge=0, le=16)] = 3  # later utterances that a re-decoded label sees
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.2
+    speakers: bool = True  # whether the network is told of a change of speaker
+    dual_attention: bool = True  # or each attention reads its own task's state alone
+    crf: bool = True  # or labels are independent, given the text
+    backward: bool = False  # the backward conversation GRUs of equation 8, which need the whole conversation
+
+    def __post_init__(self) -> None:
+        if self.backward and self.lookahead:
+            raise ValueError("`backward` takes the place of `lookahead`, which must then be 0")

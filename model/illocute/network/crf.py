@@ -20,10 +20,11 @@ class Filtered(NamedTuple):
 class CRF(nn.Module):
     """Start and transition scores. There are no end scores, since a live conversation may always go on."""
 
-    def __init__(self, labels: int) -> None:
+    def __init__(self, labels: int, learned: bool = True) -> None:
+        """Unless they are `learned`, the scores stay zero, which leaves a softmax over each row."""
         super().__init__()
-        self.start = nn.Parameter(torch.zeros(labels))
-        self.transitions = nn.Parameter(torch.zeros(labels, labels))  # [from, to]
+        self.start = nn.Parameter(torch.zeros(labels), learned)
+        self.transitions = nn.Parameter(torch.zeros(labels, labels), learned)  # [from, to]
 
     def filter(self, scores: Tensor, packing: Packing, priors: Tensor | None = None) -> Filtered:
         """Run the forward recursion, normalised at each step.

@@ -1,6 +1,7 @@
 """The shared utterance encoder: word pieces in, one vector per piece out."""
 
 from collections.abc import Sequence
+from itertools import chain, count, zip_longest
 from types import ModuleType
 
 import numpy as np
@@ -13,12 +14,15 @@ from illocute.network.config import BiGRUConfig, TransformerConfig
 from illocute.network.gru import GRUPair
 from illocute.network.packing import Packing, inverse, take
 
+Pieces = Sequence[int]
+
 
 class Encoder(nn.Module):
     width: int
+    context = 0  # how many pieces of the utterance before it reads
 
-    def forward(self, pieces: Ints, lengths: Ints) -> Tensor:
-        """Encode utterances given as their concatenated ids: [pieces] -> [pieces, width]."""
+    def forward(self, utterances: Sequence[Pieces], before: Sequence[Pieces]) -> Tensor:
+        """[pieces of all the utterances, width]. With a `context`, `before` has the pieces said before each."""
         raise NotImplementedError
 
 
@@ -45,21 +49,18 @@ class BiGRUEncoder(Encoder):
         self.spellings.copy_(torch.from_numpy(spelled.view(np.uint8).reshape(len(pieces), -1)))
         self.words.weight.copy_(vectors)
 
-    def forward(self, pieces: Ints, lengths: Ints) -> Tensor:
+    def forward(self, utterances: Sequence[Pieces], before: Sequence[Pieces]) -> Tensor:
+        pieces, lengths = _flatten(utterances)
         # All that depends on the piece alone is computed once for each distinct piece.
         distinct, slots = np.unique(pieces, return_inverse=True)
         gates = self.gru.project(self._embed(distinct).expand(2, -1, -1)).flatten(0, 1)  # [2 * distinct, 3 * size]
 
         packing = Packing(lengths)
         both_ways = np.stack([slots[packing.rows], slots[packing.mirrored_rows] + len(distinct)])
-        state = gates.new_zeros(2, len(lengths), self.gru.size)
-        states = []
-        for projected in take(gates, both_ways.ravel()).view(2, len(pieces), -1).split_with_sizes(packing.sizes, 1):
-            state = self.gru.step(projected, state[:, : projected.shape[1]])
-            states.append(state)
+        states = self.gru.run(take(gates, both_ways.ravel()).view(2, len(pieces), -1), packing.sizes)
 
         side_by_side = np.stack([inverse(packing.rows), inverse(packing.mirrored_rows) + len(pieces)], axis=1)
-        return take(torch.cat(states, 1).flatten(0, 1), side_by_side.ravel()).view(len(pieces), self.width)
+        return take(states.flatten(0, 1), side_by_side.ravel()).view(len(pieces), self.width)
 
     def _embed(self, pieces: Ints) -> Tensor:
         chars = self.chars(take(self.spellings, pieces).long())  # [pieces, bytes, 16]
@@ -77,21 +78,30 @@ class TransformerEncoder(Encoder):
         super().__init__()
         library = import_transformers()
         self.transformer = library.AutoModel.from_config(library.AutoConfig.for_model(**config.architecture))
-        self.width = self.transformer.config.hidden_size
+        self.width, self.context = self.transformer.config.hidden_size, config.context
         # The table's dense gradient would take a sixth of a training step on a CPU.
         self.transformer.get_input_embeddings().requires_grad_(False)
 
-    def forward(self, pieces: Ints, lengths: Ints) -> Tensor:
-        starts, by_length = lengths.cumsum() - lengths, np.argsort(lengths, kind="stable")
-        encoded, rows = [], []
-        for group in np.array_split(by_length, -(-len(lengths) // self.GROUP)):
-            offsets = np.arange(lengths[group].max())
-            real = offsets < lengths[group, None]
-            positions = (starts[group, None] + offsets) * real
-            ids, mask = (torch.as_tensor(array, device=self.transformer.device) for array in (pieces[positions], real))
-            encoded.append(self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state[mask])
-            rows.append(positions[real])
-        return take(torch.cat(encoded), inverse(np.concatenate(rows)))
+    def forward(self, utterances: Sequence[Pieces], before: Sequence[Pieces]) -> Tensor:
+        # The earlier words come last, so that an utterance's own positions do not depend on them.
+        texts = [(*own, *earlier) for own, earlier in zip_longest(utterances, before, fillvalue=())]
+        distinct = sorted(set(texts), key=lambda text: (len(text), text))  # "uh-huh" is encoded once
+        encoded, starts, rows = [], {}, 0
+        for first in range(0, len(distinct), self.GROUP):
+            group = distinct[first : first + self.GROUP]
+            pieces, lengths = _flatten(group)
+            mask = torch.as_tensor(np.arange(lengths[-1]) < lengths[:, None], device=self.transformer.device)
+            ids = torch.zeros_like(mask, dtype=torch.int64).masked_scatter_(mask, torch.as_tensor(pieces).to(mask.device))
+            encoded.append(self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.flatten(0, 1))
+            starts.update(zip(group, count(rows, len(group[-1]))))
+            rows += mask.numel()
+        own_rows = (range(starts[text], starts[text] + len(own)) for text, own in zip(texts, utterances, strict=True))
+        return take(torch.cat(encoded), np.fromiter(chain.from_iterable(own_rows), np.int64))
+
+
+def _flatten(utterances: Sequence[Pieces]) -> tuple[Ints, Ints]:
+    """All the pieces, and how many each utterance has."""
+    return np.fromiter(chain.from_iterable(utterances), np.int64), np.fromiter(map(len, utterances), np.int64)
 
 
 def import_transformers() -> ModuleType:

@@ -24,6 +24,14 @@ class GRUPair(nn.Module):
         """The inputs' share of the gates, which needs no state: [2, N, input_size] -> [2, N, 3 * size]."""
         return torch.baddbmm(self.input_bias, inputs, self.input_weight)
 
+    def run(self, projected: Tensor, sizes: list[int]) -> Tensor:
+        """From zero states, over sequences in packed order: [2, rows, 3 * size] -> [2, rows, size]."""
+        state, states = projected.new_zeros(2, sizes[0], self.size), []
+        for step_inputs in projected.split_with_sizes(sizes, 1):
+            state = self.step(step_inputs, state[:, : step_inputs.shape[1]])
+            states.append(state)
+        return torch.cat(states, 1)
+
     def step(self, projected: Tensor, state: Tensor) -> Tensor:
         """[2, N, 3 * size] and [2, N, size] -> the next state."""
         parts = [2 * self.size, self.size]

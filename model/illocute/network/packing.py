@@ -27,8 +27,9 @@ class Packing:
         self.sizes: list[int] = running.sum(axis=1).tolist()
         self.sequence: Ints = self.longest_first[self.lane]
         ends = self.lengths.cumsum()
-        self.last_rows: Ints = ends - 1  # flat
-        self.rows: Ints = (ends - self.lengths)[self.sequence] + step  # the flat row of each packed row
+        self.first_rows: Ints = ends - self.lengths  # flat
+        self.last_rows: Ints = ends - 1
+        self.rows: Ints = self.first_rows[self.sequence] + step  # the flat row of each packed row
         self.mirrored_rows: Ints = self.last_rows[self.sequence] - step  # the same, reading each sequence backwards
 
     def pack(self, flat: Tensor) -> Tensor:

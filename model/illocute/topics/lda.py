@@ -58,10 +58,10 @@ class TopicModel:
         totals = self.word_weights.sum(axis=1)
         return list(map(float, totals / totals.sum()))
 
-    def infer(self, texts: Sequence[str]) -> Floats:
+    def infer(self, texts: Sequence[str], max_words: int | None = _MAX_WORDS) -> Floats:
         """[texts, topics]: how many of each text's words each topic explains (the paper's gamma minus alpha)."""
         ids = self._ids
-        documents = [[ids[word] for word in content_words(text) if word in ids][:_MAX_WORDS] for text in texts]
+        documents = [[ids[word] for word in content_words(text) if word in ids][:max_words] for text in texts]
         lengths = np.fromiter(map(len, documents), np.int64)
         counts = np.zeros((len(texts), len(self)), np.float32)
         moving = np.flatnonzero(lengths)

@@ -26,7 +26,7 @@ class Position(msgspec.Struct):
 
 
 class Checkpoint:
-    """The network, its optimizer and the best weights so far, in one safetensors file."""
+    """The networks, the optimizer and the best weights so far, in one safetensors file."""
 
     def __init__(self, path: Path, network: nn.Module, optimizer: Optimizer, run: str) -> None:
         self.path, self._network, self._optimizer = path, network, optimizer
@@ -35,8 +35,8 @@ class Checkpoint:
         if path.exists():
             self._restore()
 
-    def keep_as_best(self) -> None:
-        self.best = {name: tensor.cpu().clone() for name, tensor in self._network.state_dict().items()}
+    def keep_as_best(self, network: nn.Module) -> None:
+        self.best = {name: tensor.cpu().clone() for name, tensor in network.state_dict().items()}
 
     def save(self) -> None:
         groups = {"network": self._network.state_dict(), "best": self.best, **self._optimizer.state_dict()["state"]}

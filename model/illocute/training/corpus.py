@@ -21,6 +21,7 @@ class Row(msgspec.Struct, frozen=True):
     text: str
     act: Act | list[Act] | dict[Act, Weight] | None
     speaker: str | int | None = None
+    topic: str | int | None = None  # people's label, for `topic_labels = "manual"`
 
     @property
     def acts(self) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -15,8 +15,8 @@ from illocute.network.dah import Scores, Turn
 from illocute.network.packing import Packing
 from illocute.training.corpus import Conversation
 from illocute.training.recipe import Dataset, Recipe
+from illocute.training.topic_labels import NO_TOPIC
 
-NO_TOPIC = -1
 # Live messages need not name their speakers.
 _ANONYMOUS_SHARE = 0.05
 
@@ -48,20 +48,21 @@ class Window:
         return Window(self.pieces[rows], turns, self.weights[rows], self.taught[rows], self.topics[rows])
 
     @classmethod
-    def of(cls, conversation: Conversation, model: Model) -> Self:
+    def of(cls, conversation: Conversation, model: Model, topics: Ints | None = None) -> Self:
         texts = [row.text for row in conversation]
         speakers = [None, *(None if row.speaker is None else str(row.speaker) for row in conversation)]
         weights = np.zeros((len(texts), len(model.acts)), np.float32)
+        columns = {act: column for column, act in enumerate(model.acts)}
         for target, row in zip(weights, conversation, strict=True):
-            given = row.act if isinstance(row.act, dict) else dict.fromkeys(row.acts, 1.0)
-            target[:] = [given.get(act, 0.0) for act in model.acts] if given else 1.0
-        topic_counts = model.topics.infer(texts)
+            given = row.act if isinstance(row.act, dict) else dict.fromkeys(row.acts or model.acts, 1.0)
+            for act, weight in given.items():
+                target[columns[act]] = weight
         return cls(
             pieces=model.vocabulary.encode(texts),
             turns=[Turn.between(*pair) for pair in pairwise(speakers)],
             weights=weights / weights.sum(axis=1, keepdims=True),
             taught=np.array([isinstance(row.act, dict) for row in conversation]),
-            topics=np.where(topic_counts.any(axis=1), topic_counts.argmax(axis=1), NO_TOPIC),
+            topics=np.full(len(texts), NO_TOPIC) if topics is None else topics,
         )
 
 
@@ -98,25 +99,33 @@ def in_batches(windows: Iterable[Window], utterances: int) -> Iterator[Batch]:
 class TrainingSet:
     """One of a recipe's files, from which each epoch draws afresh."""
 
-    def __init__(self, dataset: Dataset, conversations: Sequence[Conversation], model: Model, recipe: Recipe) -> None:
+    def __init__(
+        self, dataset: Dataset, conversations: Sequence[Conversation], topics: Iterable[Ints], model: Model, recipe: Recipe
+    ) -> None:
         self._dataset, self._recipe = dataset, recipe
-        self._windows: list[tuple[Window, list[list[int]]]] = []
-        for conversation in conversations:
-            whole = Window.of(conversation, model)
-            plain = model.vocabulary.encode([without_punctuation(row.text) for row in conversation])
-            for start in range(0, len(whole), recipe.window):
-                rows = slice(start, start + recipe.window)
-                self._windows.append((whole[rows], plain[rows]))
+        self._conversations: list[tuple[Window, list[list[int]]]] = []
+        for conversation, labels in zip(conversations, topics, strict=True):
+            whole = Window.of(conversation, model, labels)
+            texts = [without_punctuation(row.text) for row in conversation if dataset.unpunctuated]
+            self._conversations.append((whole, model.vocabulary.encode(texts)))
 
     def draw(self, random: np.random.Generator) -> Iterator[Window]:
-        count = max(1, round(self._dataset.repeat * len(self._windows)))
-        for index in np.resize(random.permutation(len(self._windows)), count):
-            window, plain = self._windows[index]
+        windows = [
+            (whole[rows], plain[rows]) for whole, plain in self._conversations for rows in self._cuts(len(whole), random)
+        ]
+        for index in np.resize(random.permutation(len(windows)), max(1, round(self._dataset.repeat * len(windows)))):
+            window, plain = windows[index]
             pieces = plain if random.random() < self._dataset.unpunctuated else window.pieces
             if self._recipe.piece_dropout:
                 pieces = [self._thinned(ids, random) for ids in pieces]
             turns = [int(Turn.UNKNOWN)] * len(window) if random.random() < _ANONYMOUS_SHARE else window.turns
             yield replace(window, pieces=pieces, turns=turns)
+
+    def _cuts(self, length: int, random: np.random.Generator) -> Iterator[slice]:
+        """A long conversation is cut at other places each time, so that no utterance always lacks its context."""
+        size = self._recipe.window
+        first = length if length <= size else 1 + random.integers(size)
+        return starmap(slice, pairwise([0, *range(first, length, size), length]))
 
     def _thinned(self, ids: list[int], random: np.random.Generator) -> list[int]:
         """Drop pieces at random, but not from a short utterance, which one piece can decide."""

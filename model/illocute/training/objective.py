@@ -10,7 +10,8 @@ from torch.nn.functional import one_hot
 
 from illocute.model import Model
 from illocute.network.crf import CRF, rule_out
-from illocute.training.examples import NO_TOPIC, Batch
+from illocute.training.examples import Batch
+from illocute.training.topic_labels import NO_TOPIC
 
 
 def joint_loss(model: Model, batch: Batch, topic_weight: float) -> Tensor:
@@ -31,9 +32,11 @@ def joint_loss(model: Model, batch: Batch, topic_weight: float) -> Tensor:
     allowed = torch.where(taught[:, None], drawn, weights > 0)
     path_loss = network.act_crf.loss(scores.with_hindsight(batch.packing), batch.packing, allowed)
 
-    allowed_topics = one_hot(topics.clamp(min=0), len(model.topics)).bool() | (topics == NO_TOPIC)[:, None]
-    topic_loss = network.topic_crf.loss(scores.topics, batch.packing, allowed_topics)
-    return ((live_loss + path_loss) / 2 + topic_weight * topic_loss) / len(batch)
+    loss = (live_loss + path_loss) / 2
+    if topic_weight:
+        allowed = one_hot(topics.clamp(min=0), scores.topics.shape[1]).bool() | (topics == NO_TOPIC)[:, None]
+        loss = loss + topic_weight * network.topic_crf.loss(scores.topics, batch.packing, allowed)
+    return loss / len(batch)
 
 
 def _set_loss(log_marginals: Tensor, allowed: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ from illocute.text.pieces import Vocabulary
 from illocute.topics.fitting import fit_topics
 from illocute.training.corpus import Conversation
 from illocute.training.recipe import Recipe
+from illocute.training.topic_labels import manual_topics
 
 MAX_ACTS = 256  # a back-pointer is one byte
 _EMBEDDING_SCALE = 0.4
@@ -30,6 +31,10 @@ def untrained_model(recipe: Recipe, files: Sequence[Sequence[Conversation]]) -> 
     acts = sorted({act for row in rows for act in row.acts})
     if not 2 <= len(acts) <= MAX_ACTS:
         raise TrainingError(f"the training data must have 2 to {MAX_ACTS} different acts, and has {len(acts)}")
+    manual = len(manual_topics(files)) if recipe.topic_labels == "manual" else None
+    torch.manual_seed(recipe.seed)
+    if recipe.start:
+        return _with_other_acts(Model.load(recipe.start), recipe, acts, manual)
     documents = [
         _without_speakers(conversation)
         for dataset, file in zip(recipe.train, files, strict=True)
@@ -47,9 +52,9 @@ def untrained_model(recipe: Recipe, files: Sequence[Sequence[Conversation]]) -> 
     config = recipe.network
     if pretrained and isinstance(config.encoder, TransformerConfig):
         architecture = pretrained.config.to_diff_dict() | config.encoder.architecture
-        config = replace(config, encoder=TransformerConfig(architecture=architecture))
+        config = replace(config, encoder=replace(config.encoder, architecture=architecture))
     torch.manual_seed(recipe.seed)
-    network = DAHCRF(config, len(vocabulary), len(acts), len(topics))
+    network = DAHCRF(config, len(vocabulary), len(acts), manual or len(topics))
     if pretrained and isinstance(network.encoder, TransformerEncoder):
         network.encoder.transformer.load_state_dict(pretrained.state_dict())
     if isinstance(network.encoder, BiGRUEncoder):
@@ -61,6 +66,23 @@ def untrained_model(recipe: Recipe, files: Sequence[Sequence[Conversation]]) -> 
             _copy_principal_components(pretrained.get_input_embeddings().weight.detach()[: len(pieces)], vectors)
         network.encoder.start_from(pieces, _EMBEDDING_SCALE * vectors)
     return Model(recipe.name, {act: DAMSL.get(act) for act in acts}, vocabulary, network, topics)
+
+
+def _with_other_acts(source: Model, recipe: Recipe, acts: Sequence[str], manual_topics: int | None) -> Model:
+    """The source with new outputs. An act that it already knows by name keeps what was learned about it."""
+    network = DAHCRF(source.network.config, len(source.vocabulary), len(acts), manual_topics or len(source.topics))
+    ours = torch.tensor([number for number, act in enumerate(acts) if act in source.acts], dtype=torch.int64)
+    theirs = torch.tensor([source.acts.index(act) for act in acts if act in source.acts], dtype=torch.int64)
+    weights = network.state_dict()
+    for name, learned in source.network.state_dict().items():
+        target = weights[name]
+        if name == "act_crf.transitions":
+            target[ours[:, None], ours] = learned[theirs[:, None], theirs]
+        elif "act_head." in name or "act_crf." in name:
+            target.unflatten(0, (-1, len(acts)))[:, ours] = learned.unflatten(0, (-1, len(source.acts)))[:, theirs]
+        elif not ("topic_" in name and (manual_topics or target.shape != learned.shape)):
+            target.copy_(learned)
+    return Model(recipe.name, {act: DAMSL.get(act) for act in acts}, source.vocabulary, network, source.topics)
 
 
 def _without_speakers(conversation: Conversation) -> str:

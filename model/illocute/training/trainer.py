@@ -1,5 +1,7 @@
 """The training loop."""
 
+import copy
+import dataclasses
 import hashlib
 import time
 from collections.abc import Sequence
@@ -18,6 +20,7 @@ from illocute.training.examples import Batch, TrainingSet, Window, in_batches
 from illocute.training.objective import Validation, joint_loss, validate
 from illocute.training.recipe import Recipe
 from illocute.training.start import untrained_model
+from illocute.training.topic_labels import manual_topics, topic_labels
 
 CHECKPOINT_SECONDS = 120.0
 _WARM_UP = 0.05  # of the run
@@ -49,17 +52,18 @@ def train(recipe: Recipe, folder: Path, progress: Progress | None = None) -> Val
         batches = run.plan(epoch)
         while position.batch < len(batches):
             done = epoch + (position.batch + 0.5) / len(batches)
-            loss = run.learn(batches[position.batch], done / recipe.epochs, seed=(epoch, position.batch))
+            steps = len(batches) * recipe.epochs
+            loss = run.learn(batches[position.batch], done / recipe.epochs, steps, seed=(epoch, position.batch))
             position.batch += 1
             progress.update(task, completed=done, description=f"Epoch {epoch + 1}, loss {loss:.2f}")
             if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 checkpoint.save()
                 saved_at = time.monotonic()
-        result = validate(run.model, validation_batches)
+        result = validate(run.kept, validation_batches)
         position.history.append(result)
         position.batch = 0
         if position.best_epoch == epoch:
-            checkpoint.keep_as_best()
+            checkpoint.keep_as_best(run.kept.network)
         checkpoint.save()
         progress.console.print(f"Epoch {epoch + 1}: validation accuracy {result.accuracy:.1%}, loss {result.loss:.3f}")
 
@@ -78,8 +82,13 @@ class _Run:
     def __init__(self, recipe: Recipe, files: Sequence[Sequence[Conversation]], checkpoint: Path) -> None:
         self._recipe = recipe
         self.model = untrained_model(recipe, files)
-        self._sets = [TrainingSet(*pair, self.model, recipe) for pair in zip(recipe.train, files, strict=True)]
+        manual = manual_topics(files)
+        self._sets = [
+            TrainingSet(dataset, file, topic_labels(recipe, file, self.model.topics, manual), self.model, recipe)
+            for dataset, file in zip(recipe.train, files, strict=True)
+        ]
         network = self.model.network.to("cuda" if torch.cuda.is_available() else "cpu")
+        self.kept = dataclasses.replace(self.model, network=copy.deepcopy(network)) if recipe.averaging else self.model
 
         groups: dict[bool, list[torch.nn.Parameter]] = {False: [], True: []}
         for name, parameter in network.named_parameters():
@@ -89,14 +98,15 @@ class _Run:
             [{"params": group} for group in groups.values()], weight_decay=recipe.weight_decay, fused=True
         )
         identity = msgspec.json.encode([recipe, files], enc_hook=lambda path: path.name)
-        self.checkpoint = Checkpoint(checkpoint, network, self._optimizer, hashlib.sha256(identity).hexdigest())
+        networks = torch.nn.ModuleList(dict.fromkeys([network, self.kept.network]))
+        self.checkpoint = Checkpoint(checkpoint, networks, self._optimizer, hashlib.sha256(identity).hexdigest())
 
     def plan(self, epoch: int) -> list[Batch]:
         random = np.random.default_rng([self._recipe.seed, epoch])
         windows = [window for training_set in self._sets for window in training_set.draw(random)]
         return list(in_batches((windows[index] for index in random.permutation(len(windows))), self._recipe.batch))
 
-    def learn(self, batch: Batch, elapsed: float, seed: tuple[int, int]) -> float:
+    def learn(self, batch: Batch, elapsed: float, steps: int, seed: tuple[int, int]) -> float:
         """Take one step, `elapsed` of the way through a rate that warms up and then falls linearly to zero."""
         torch.manual_seed(int(np.random.SeedSequence([self._recipe.seed, *seed]).generate_state(1)[0]))
         for group, peak in zip(self._optimizer.param_groups, self._peak_rates, strict=True):
@@ -109,6 +119,11 @@ class _Run:
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.model.network.parameters(), 2.0)
         self._optimizer.step()
+        if self._recipe.averaging:
+            # A plain mean at first, and then an exponential one.
+            share = 1 / max(1.0, steps * min(elapsed, self._recipe.averaging))
+            for average, latest in zip(self.kept.network.parameters(), self.model.network.parameters(), strict=True):
+                average.detach().lerp_(latest.detach(), share)
         return loss.item()
 
 

@@ -1,0 +1,1 @@
+"""Convert public dialogue-act corpora to the training format."""

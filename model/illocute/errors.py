@@ -14,7 +14,15 @@ class ModelError(IllocuteError):
 
 
 class TrainingError(IllocuteError):
-    """A recipe, or the data that it names, cannot be trained on."""
+    """A recipe is wrong, or its run cannot go on."""
+
+
+class DataError(IllocuteError):
+    """A file of labels cannot be used."""
+
+
+class FewWordsError(DataError):
+    """There is too little text to fit topics to."""
 
 
 class PolicyError(IllocuteError):

@@ -1,14 +1,12 @@
 """The console in headless Chromium."""
 
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
 from deploy.stack import HOST
 from msgspec.structs import replace
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from illocute.events import Change, Revision
 from illocute.tagger import Tagger
@@ -17,25 +15,6 @@ from tests.support.servers import free_port
 
 MARKUP = "<img src=x onerror=document.title=1><b>bold</b>&amp;"
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium")
-    assert program, "these tests need chromium on the PATH"
-    with sync_playwright() as playwright:
-        options = ["--disable-gpu", "--disable-quic", f"--host-resolver-rules=MAP rebound.example {HOST}"]
-        yield playwright.chromium.launch(executable_path=program, args=options)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        page, errors = context.new_page(), []
-        page.on("pageerror", errors.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        yield page
-    assert errors == []
 
 
 def test_a_conversation_is_typed_as_two_speakers_and_ended(serve, bundled, page):

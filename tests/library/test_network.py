@@ -1,11 +1,15 @@
 """The packed network against plain renderings of the paper's equations."""
 
 import numpy as np
+import pytest
 import torch
+from msgspec.structs import replace
 from torch import nn
 
-from illocute.network.dah import Turn
+from illocute.network.config import TransformerConfig
+from illocute.network.dah import DAHCRF, Turn
 from illocute.network.packing import Packing
+from tests.support.models import TINY, random_model
 
 UTTERANCES = [[1, 40, 41, 2], [1, 2], [1, 45, 44, 43, 40, 2], [1, 42, 2], [1, 41, 41, 2]]
 TURNS = [Turn.UNKNOWN, Turn.CHANGED, Turn.UNKNOWN, Turn.SAME, Turn.CHANGED]
@@ -71,3 +75,51 @@ def test_hindsight_comes_from_the_next_utterances_of_the_same_conversation_only(
         acts[4, 0],
     ]
     torch.testing.assert_close(scores.with_hindsight(packing), torch.stack(wanted))
+
+
+@pytest.mark.parametrize("is_dual", [True, False])
+def test_only_dual_attention_lets_the_topic_state_reach_the_acts(is_dual):
+    network, packing = random_model(config=replace(TINY, dual_attention=is_dual)).network, Packing([5])
+    memory = torch.zeros(3, 1, network.memory_size)
+    memory[1, :, TINY.state_size :] = memory[2, :, : TINY.state_size] = 1
+    plain, other_topics, other_acts = (network(UTTERANCES, TURNS, packing, one) for one in memory)
+    assert torch.equal(plain.acts, other_topics.acts) != is_dual
+    assert torch.equal(plain.topics, other_acts.topics) != is_dual
+    assert not torch.equal(plain.attention[0], other_acts.attention[0])
+
+
+@pytest.mark.parametrize("speakers", [True, False])
+def test_turns_count_only_with_the_speaker_feature(speakers):
+    network = random_model(config=replace(TINY, speakers=speakers)).network
+    first, second = (network(UTTERANCES, [turn] * 5, Packing([5])).acts for turn in (Turn.SAME, Turn.CHANGED))
+    assert torch.equal(first, second) != speakers
+
+
+def test_the_backward_gru_reads_each_conversation_from_its_own_end():
+    taggers = random_model(config=replace(TINY, lookahead=0, backward=True)).network.backward
+    inputs = torch.randn(5, 2, taggers.grus.input_weight.shape[1])
+    acts, _ = taggers(inputs, Packing([2, 3]))
+    for rows in (slice(0, 2), slice(2, 5)):
+        states = run_cell(torch_cell(taggers.grus, 0), inputs[rows, 0].flip(0)).flip(0)
+        torch.testing.assert_close(acts[rows], taggers.act_head(states))
+
+
+def test_an_encoder_that_reads_the_turn_before_resumes_from_memory():
+    sizes = {
+        "vocab_size": 50,
+        "hidden_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 8,
+    }
+    encoder = TransformerConfig(architecture={"model_type": "bert", "initializer_range": 0.5, **sizes}, context=3)
+    network = DAHCRF(replace(TINY, encoder=encoder), 50, 4, 3).eval()
+    together = network(UTTERANCES * 2, TURNS * 2, Packing([5, 5])).acts
+    memory = None
+    for row, (pieces, turn) in enumerate(zip(UTTERANCES, TURNS, strict=True)):
+        scores = network([pieces], [turn], Packing([1]), memory)
+        torch.testing.assert_close(together[[row, 5 + row]], scores.acts.expand(2, -1, -1), atol=1e-4, rtol=0)
+        memory = scores.memory
+    forgetful = torch.cat([memory[:, :-3], torch.zeros(1, 3)], 1)
+    heard, unheard = (network([[1, 2]], [Turn.SAME], Packing([1]), one).acts for one in (memory, forgetful))
+    assert not torch.allclose(heard, unheard, atol=1e-4)

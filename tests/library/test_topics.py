@@ -1,12 +1,14 @@
 import random
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from gensim.corpora import Dictionary
 from gensim.models import LdaModel
 
-from illocute.errors import TrainingError
-from illocute.topics.fitting import fit_topics, from_gensim
+from illocute.errors import FewWordsError
+from illocute.topics.coherence import choose_topics
+from illocute.topics.fitting import Documents, from_gensim
 from illocute.topics.lda import content_words
 
 SUBJECTS = [["invoice", "refund", "payment", "receipt"], ["kernel", "driver", "reboot", "disk"], ["flight", "seat"]]
@@ -33,13 +35,22 @@ def test_a_text_gets_the_same_topics_alone_as_in_a_batch(model):
 
 def test_stop_words_and_words_of_one_conversation_are_not_topic_words():
     texts = [f"thanks for the {' '.join(words)}" for words in documents(40, 8)] + ["marmot " * 50]
-    assert set(fit_topics(texts, 3, seed=1).words) == {word for subject in SUBJECTS for word in subject}
+    assert set(Documents(texts).fit(3, seed=1).words) == {word for subject in SUBJECTS for word in subject}
 
 
 def test_text_with_no_subject_cannot_be_fitted():
-    with pytest.raises(TrainingError, match="content words"):
-        fit_topics(["ok", "yes", "no"], 3, seed=1)
+    with pytest.raises(FewWordsError, match="content words"):
+        Documents(["ok", "yes", "no"])
 
 
 def test_links_handles_and_codes_are_not_words():
     assert content_words("@ana Couldn't see https://example.com/refund abc123 Invoices") == ["see", "invoices"]
+
+
+def test_coherence_finds_the_number_of_subjects_and_plots_it():
+    chance = random.Random(1)
+    subjects = [[f"{first}{second}zz" for second in "abcdefghij"] for first in "abcdef"]
+    choice = choose_topics([" ".join(chance.choices(subjects[n % 6], k=25)) for n in range(120)], 1, [2, 3, 12])
+    assert choice.coherence[2] < choice.coherence[12] == max(choice.coherence.values())
+    assert len(choice.best) == 12
+    assert len(ElementTree.fromstring(choice.plot()).findall("{*}circle")) == 3

@@ -37,12 +37,12 @@ class ScriptedDetector:
         return Verdict(scores | ({Intent.SECRET_DISCLOSURE: 0.9} if secrets else {}), secrets)
 
 
-def random_model(seed=0, acts="abcd"):
+def random_model(seed=0, acts="abcd", config=TINY):
     vocabulary = Vocabulary.learn([" ".join(WORDS)] * 2)
     weights = np.random.default_rng(seed).gamma(0.5, 20, (3, len(SUBJECTS))).astype(np.float32) + 0.1
     topics = TopicModel(SUBJECTS, weights, np.full(3, 1 / 3, np.float32))
     torch.manual_seed(seed)
-    network = DAHCRF(TINY, len(vocabulary), len(acts), len(topics)).eval().requires_grad_(False)
+    network = DAHCRF(config, len(vocabulary), len(acts), len(topics)).eval().requires_grad_(False)
     network.encoder.start_from(vocabulary.pieces(), torch.zeros(len(vocabulary), 8))
     for parameter in network.parameters():
         parameter.normal_(std=0.6)

@@ -111,3 +111,13 @@ class Decoder:
         ahead: Floats = paths.max(axis=0) + scores
         ahead -= ahead.max()  # or a long conversation's scores would outgrow float32's precision
         return ahead
+
+
+def best_path(crf: CRF, scores: Floats) -> list[int]:
+    """Decode a whole conversation's [utterances, acts] scores."""
+    decoder, path = Decoder(crf, Trellis()), [0] * len(scores)
+    for row in scores:
+        decoder.add(row[None], 0)
+    for back, _, label in decoder.relabel():
+        path[-back] = label
+    return path

@@ -91,7 +91,9 @@ class TransformerEncoder(Encoder):
             group = distinct[first : first + self.GROUP]
             pieces, lengths = _flatten(group)
             mask = torch.as_tensor(np.arange(lengths[-1]) < lengths[:, None], device=self.transformer.device)
-            ids = torch.zeros_like(mask, dtype=torch.int64).masked_scatter_(mask, torch.as_tensor(pieces).to(mask.device))
+            ids = torch.zeros_like(mask, dtype=torch.int64).masked_scatter_(
+                mask, torch.as_tensor(pieces).to(mask.device)
+            )
             encoded.append(self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.flatten(0, 1))
             starts.update(zip(group, count(rows, len(group[-1]))))
             rows += mask.numel()

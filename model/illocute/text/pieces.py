@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Self, TypeVar
 
 from tokenizers import Regex, Tokenizer, normalizers
 from tokenizers.models import WordPiece
 from tokenizers.pre_tokenizers import BertPreTokenizer
 from tokenizers.processors import BertProcessing
+
+_Piece = TypeVar("_Piece")
 
 # An act shows at the two ends of an utterance, so a long one loses its middle.
 HEAD_PIECES, TAIL_PIECES = 44, 20
@@ -77,11 +79,17 @@ class Vocabulary:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Return each text's ids between a start and an end mark, so that none is empty."""
-        clipped = [
-            text if len(text) <= _HEAD_CHARS + _TAIL_CHARS else f"{text[:_HEAD_CHARS]} {text[-_TAIL_CHARS:]}"
-            for text in texts
-        ]
-        encoded = (encoding.ids for encoding in self._tokenizer.encode_batch_fast(clipped))
-        return [
-            ids if len(ids) <= HEAD_PIECES + TAIL_PIECES else ids[:HEAD_PIECES] + ids[-TAIL_PIECES:] for ids in encoded
-        ]
+        return [_ends(encoding.ids) for encoding in self._tokenizer.encode_batch_fast(list(map(clip, texts)))]
+
+    def offsets(self, clipped: str) -> list[tuple[int, int]]:
+        """Where in the text each of `encode`'s pieces is."""
+        return _ends(self._tokenizer.encode(clipped).offsets)
+
+
+def clip(text: str) -> str:
+    """As much of a text as is read."""
+    return text if len(text) <= _HEAD_CHARS + _TAIL_CHARS else f"{text[:_HEAD_CHARS]} {text[-_TAIL_CHARS:]}"
+
+
+def _ends(pieces: list[_Piece]) -> list[_Piece]:
+    return pieces if len(pieces) <= HEAD_PIECES + TAIL_PIECES else pieces[:HEAD_PIECES] + pieces[-TAIL_PIECES:]

@@ -10,7 +10,7 @@ from gensim.models import LdaModel, TfidfModel
 from gensim.parsing.preprocessing import STOPWORDS
 
 from illocute.arrays import Floats
-from illocute.errors import TrainingError
+from illocute.errors import FewWordsError
 from illocute.topics.lda import TopicModel, content_words
 
 VOCABULARY_SIZE = 5_000
@@ -22,18 +22,23 @@ STOP_WORDS = STOPWORDS | set(files(__package__).joinpath("stop_words.txt").read_
 Bag = list[tuple[int, int]]
 
 
-def fit_topics(conversations: Iterable[str], topics: int, seed: int) -> TopicModel:
-    documents = [[word for word in content_words(text) if word not in STOP_WORDS] for text in conversations]
-    dictionary = Dictionary(documents)
-    dictionary.filter_extremes(no_below=MIN_CONVERSATIONS, no_above=1.0, keep_n=VOCABULARY_SIZE)
-    if not dictionary:
-        raise TrainingError(f"topics need content words that occur in at least {MIN_CONVERSATIONS} conversations")
-    corpus = [bag for bag in map(dictionary.doc2bow, documents) if bag]
-    lda = LdaModel(id2word=dictionary, num_topics=topics, random_state=seed)
-    lda.state.sstats = 0.1 * lda.state.sstats + _clustered_counts(corpus, len(dictionary), topics, seed)
-    lda.sync_state()
-    lda.update(corpus, passes=4, update_every=0, eval_every=0)
-    return from_gensim(lda)
+class Documents:
+    """Raises `FewWordsError` if there is too little to find topics in."""
+
+    def __init__(self, conversations: Iterable[str]) -> None:
+        words = [[word for word in content_words(text) if word not in STOP_WORDS] for text in conversations]
+        self._dictionary = Dictionary(words)
+        self._dictionary.filter_extremes(no_below=MIN_CONVERSATIONS, no_above=1.0, keep_n=VOCABULARY_SIZE)
+        if len(self._dictionary) < 2:
+            raise FewWordsError(f"topics need content words that occur in at least {MIN_CONVERSATIONS} conversations")
+        self._bags = [bag for bag in map(self._dictionary.doc2bow, words) if bag]
+
+    def fit(self, topics: int, seed: int) -> TopicModel:
+        lda = LdaModel(id2word=self._dictionary, num_topics=topics, random_state=seed)
+        lda.state.sstats = 0.1 * lda.state.sstats + _clustered_counts(self._bags, len(self._dictionary), topics, seed)
+        lda.sync_state()
+        lda.update(self._bags, passes=4, update_every=0, eval_every=0)
+        return from_gensim(lda)
 
 
 def from_gensim(lda: LdaModel) -> TopicModel:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
+from math import ceil
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from illocute.arrays import Floats, Ints
@@ -28,6 +30,10 @@ def without_punctuation(text: str) -> str:
     ('well i dont know do you', '??')
     """
     return " ".join(re.sub(r"['\u2019\"]|[.,;:!?]+(?=\s|$)", "", text).lower().split()) or text
+
+
+def hurried(conversation: Conversation) -> Conversation:
+    return [structs.replace(row, text=without_punctuation(row.text)) for row in conversation]
 
 
 @dataclass(frozen=True)
@@ -100,7 +106,12 @@ class TrainingSet:
     """One of a recipe's files, from which each epoch draws afresh."""
 
     def __init__(
-        self, dataset: Dataset, conversations: Sequence[Conversation], topics: Iterable[Ints], model: Model, recipe: Recipe
+        self,
+        dataset: Dataset,
+        conversations: Sequence[Conversation],
+        topics: Iterable[Ints],
+        model: Model,
+        recipe: Recipe,
     ) -> None:
         self._dataset, self._recipe = dataset, recipe
         self._conversations: list[tuple[Window, list[list[int]]]] = []
@@ -111,9 +122,11 @@ class TrainingSet:
 
     def draw(self, random: np.random.Generator) -> Iterator[Window]:
         windows = [
-            (whole[rows], plain[rows]) for whole, plain in self._conversations for rows in self._cuts(len(whole), random)
+            (whole[rows], plain[rows])
+            for whole, plain in self._conversations
+            for rows in self._cuts(len(whole), random)
         ]
-        for index in np.resize(random.permutation(len(windows)), max(1, round(self._dataset.repeat * len(windows)))):
+        for index in np.resize(random.permutation(len(windows)), ceil(self._dataset.repeat * len(windows))):
             window, plain = windows[index]
             pieces = plain if random.random() < self._dataset.unpunctuated else window.pieces
             if self._recipe.piece_dropout:

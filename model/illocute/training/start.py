@@ -1,5 +1,6 @@
 """Build the untrained model that a recipe describes."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,45 +10,38 @@ from gensim.models import KeyedVectors
 from msgspec.structs import replace
 from torch import Tensor
 
-from illocute.errors import TrainingError
+from illocute.errors import FewWordsError, TrainingError
 from illocute.labels import DAMSL
 from illocute.model import Model
 from illocute.network.config import TransformerConfig
 from illocute.network.dah import DAHCRF
 from illocute.network.encoders import BiGRUEncoder, TransformerEncoder, import_transformers
 from illocute.text.pieces import Vocabulary
-from illocute.topics.fitting import fit_topics
-from illocute.training.corpus import Conversation
+from illocute.topics.coherence import choose_topics
+from illocute.topics.fitting import Documents
+from illocute.topics.lda import TopicModel
+from illocute.training.data import Data
 from illocute.training.recipe import Recipe
-from illocute.training.topic_labels import manual_topics
+from illocute.training.topic_labels import document
 
-MAX_ACTS = 256  # a back-pointer is one byte
+COHERENCE_PLOT = "coherence.svg"
 _EMBEDDING_SCALE = 0.4
 
+_log = logging.getLogger(__name__)
 
-def untrained_model(recipe: Recipe, files: Sequence[Sequence[Conversation]]) -> Model:
-    """Fit the vocabulary and LDA to the training files, and start the network from pretrained weights."""
-    rows = [row for file in files for conversation in file for row in conversation]
-    acts = sorted({act for row in rows for act in row.acts})
-    if not 2 <= len(acts) <= MAX_ACTS:
-        raise TrainingError(f"the training data must have 2 to {MAX_ACTS} different acts, and has {len(acts)}")
-    manual = len(manual_topics(files)) if recipe.topic_labels == "manual" else None
+
+def untrained_model(recipe: Recipe, data: Data, folder: Path) -> Model:
+    """Take over the model that is the start, or fit a vocabulary and LDA and begin from pretrained weights."""
+    acts, manual = data.acts, len(data.manual_topics) if recipe.topic_labels == "manual" else None
     torch.manual_seed(recipe.seed)
     if recipe.start:
         return _with_other_acts(Model.load(recipe.start), recipe, acts, manual)
-    documents = [
-        _without_speakers(conversation)
-        for dataset, file in zip(recipe.train, files, strict=True)
-        if dataset.topics
-        for conversation in file
-    ]
-    topics = fit_topics(documents, recipe.topics, recipe.seed)
-
+    topics = _topics(recipe, data, folder)
     pretrained = None
     if recipe.pretrained and not recipe.glove:
         vocabulary, pretrained = _load_pretrained(recipe.pretrained)
     else:
-        vocabulary = Vocabulary.learn(row.text for row in rows)
+        vocabulary = Vocabulary.learn(row.text for row in data.rows())
 
     config = recipe.network
     if pretrained and isinstance(config.encoder, TransformerConfig):
@@ -85,10 +79,18 @@ def _with_other_acts(source: Model, recipe: Recipe, acts: Sequence[str], manual_
     return Model(recipe.name, {act: DAMSL.get(act) for act in acts}, source.vocabulary, network, source.topics)
 
 
-def _without_speakers(conversation: Conversation) -> str:
-    """People address each other by name, and a name is no subject."""
-    names = {str(row.speaker).lower() for row in conversation}
-    return " ".join(word for row in conversation for word in row.text.lower().split() if word.strip(":,") not in names)
+def _topics(recipe: Recipe, data: Data, folder: Path) -> TopicModel:
+    chosen = (file for dataset, file in zip(recipe.train, data.files, strict=True) if dataset.topics)
+    documents = [document(conversation) for file in chosen for conversation in file]
+    try:
+        if isinstance(recipe.topics, int):
+            return Documents(documents).fit(recipe.topics, recipe.seed)
+        choice = choose_topics(documents, recipe.seed)
+    except FewWordsError as error:
+        _log.warning("%s, so the model gets the bundled ones", error)
+        return TopicModel.of_model()
+    (folder / COHERENCE_PLOT).write_text(choice.plot(), encoding="utf-8")
+    return choice.best
 
 
 def _load_pretrained(name: str) -> tuple[Vocabulary, Any]:

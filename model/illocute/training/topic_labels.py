@@ -14,8 +14,10 @@ NO_TOPIC = -1
 _GROUP = 64  # conversations inferred together
 
 
-def manual_topics(files: Sequence[Sequence[Conversation]]) -> list[str]:
-    return sorted({str(row.topic) for file in files for rows in file for row in rows if row.topic is not None})
+def document(conversation: Conversation) -> str:
+    """A conversation as LDA reads it. People address each other by name, and a name is no subject."""
+    names = {str(row.speaker).lower() for row in conversation}
+    return " ".join(word for row in conversation for word in row.text.lower().split() if word.strip(":,") not in names)
 
 
 def topic_labels(

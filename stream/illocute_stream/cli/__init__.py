@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from illocute.errors import IllocuteError
-from illocute_stream.cli import embedded, serving, streaming, topics
+from illocute_stream.cli import data, embedded, evaluation, serving, streaming, topics, training
 from illocute_stream.errors import UnavailableError
 
 # Tracebacks with local variables would print people's messages.
@@ -25,7 +25,12 @@ for command in (
     streaming.tail,
     topics.learn_topics,
     topics.topics,
-    embedded.train,
+    data.data,
+    training.train,
+    training.coherence,
+    evaluation.evaluate,
+    evaluation.explain,
+    evaluation.agreement,
 ):
     app.command()(command)
 

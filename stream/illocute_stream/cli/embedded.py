@@ -1,4 +1,4 @@
-"""The commands that need no server."""
+"""The command that tags with no server."""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,9 +27,6 @@ def tag(
     as_json: flags.AsJson = None,
 ) -> None:
     """Tag the messages in files, or on standard input as they arrive. Exits 1 if a record was rejected."""
-    import torch
-
-    from illocute.model import Model
     from illocute.tagger import Tagger
     from illocute_stream.cli.output import output_for
     from illocute_stream.settings import Settings
@@ -39,26 +36,9 @@ def tag(
         model=model, policy=policy, split=split, redecode_every=redecode_every, idle_seconds=idle_seconds
     )
     options = flags.read_options(file_format, columns, dates, encoding, separate)
-    torch.set_num_threads(1)
-    tagger = Tagger(Model.load(settings.model), settings.options())
+    tagger = Tagger(flags.load_model(model), settings.options())
     with output_for(files, destination, as_json) as output:
         for batch in read_batches(files, options, output.show_progress):
             output.write(tagger.apply(batch) if batch else tagger.idle())
         output.write(tagger.end())
     raise typer.Exit(1 if output.rejections else 0)
-
-
-def train(
-    recipe: Annotated[Path, typer.Argument(help="A TOML recipe.", exists=True, dir_okay=False)],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.", file_okay=False)],
-) -> None:
-    """Train a model. Run it again after an interruption, and it resumes."""
-    from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
-
-    from illocute.training import trainer
-    from illocute.training.recipe import read_recipe
-
-    with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=Console(stderr=True)) as progress:
-        best = trainer.train(read_recipe(recipe), output, progress)
-    print(f"Wrote {output}, with a validation accuracy of {best.accuracy:.1%}")

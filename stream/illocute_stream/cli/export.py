@@ -52,8 +52,7 @@ def saving(path: Path, inputs: Sequence[Path]) -> Iterator[Save]:
     Raises:
         UsageError: the path is among the inputs, or cannot be written.
     """
-    if any(_holds(given, path) for given in inputs):
-        raise UsageError(f"--output {path} is an input, or is in a folder that is one")
+    _refuse_an_input(path, inputs)
     with _writing(path):
         file = path.open("wb")
     with file, tempfile.TemporaryFile() as spool:
@@ -73,6 +72,26 @@ def saving(path: Path, inputs: Sequence[Path]) -> Iterator[Save]:
             with _writing(path), file:
                 if table:
                     table.write(file, _DELIMITERS[path.suffix.lower()])
+
+
+def page_writer(path: Path | None, inputs: Sequence[Path]) -> Callable[[str], None]:
+    """Check now what is written after long work. With no path, nothing is."""
+    if path:
+        _refuse_an_input(path, inputs)
+        with _writing(path):
+            tempfile.TemporaryFile(dir=path.parent).close()
+
+    def write(page: str) -> None:
+        if path:
+            with _writing(path):
+                path.write_text(page, encoding="utf-8")
+
+    return write
+
+
+def _refuse_an_input(path: Path, inputs: Sequence[Path]) -> None:
+    if any(_holds(given, path) for given in inputs):
+        raise UsageError(f"{path} is an input, or is in a folder that is one, so it cannot be written")
 
 
 class _Table:

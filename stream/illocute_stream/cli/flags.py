@@ -1,13 +1,19 @@
 """The flags that commands share. A setting left out falls back to its `ILLOCUTE_*` variable, in `Settings`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from illocute.records.files import Layout
 from illocute_stream.errors import UsageError
 from illocute_stream.sources.options import DateOrder, Format, ReadOptions
 
+if TYPE_CHECKING:
+    from illocute.model import Model
+
+LabelledFiles = Annotated[list[Path], Argument(help="Conversations in JSON Lines or CSV.", exists=True)]
+LabelsEncoding = Annotated[str | None, Option("--encoding", help="Of the files.", show_default="utf-8")]
 Files = Annotated[
     list[Path],
     Argument(help="Files, folders or zip archives of chat or mail; - is standard input.", exists=True, allow_dash=True),
@@ -43,9 +49,29 @@ Namespace = Annotated[str | None, Option(help="The prefix of topics and Redis ke
 def read_options(
     file_format: Format | None, columns: list[str] | None, dates: DateOrder | None, encoding: str, separate: bool
 ) -> ReadOptions:
-    pairs = [column.partition("=") for column in columns or ()]
-    if not all(equals for _, equals, _ in pairs):
-        raise UsageError("--column takes FIELD=NAME, as in --column text=Body")
-    return ReadOptions(
-        file_format, {field.strip().lower(): name for field, _, name in pairs}, dates, encoding, separate
-    )
+    return ReadOptions(file_format, column_names(columns), dates, encoding, separate)
+
+
+def layout(columns: list[str] | None, encoding: str | None) -> Layout:
+    return Layout(column_names(columns), encoding or Layout.encoding)
+
+
+def column_names(columns: list[str] | None) -> dict[str, str]:
+    return {field.lower(): name for field, name in pairs(columns, "--column", "text=Body").items()}
+
+
+def pairs(given: list[str] | None, flag: str, example: str) -> dict[str, str]:
+    parts = [one.partition("=") for one in given or ()]
+    if not all(equals for _, equals, _ in parts):
+        raise UsageError(f"{flag} takes two names and an equals sign, as in {flag} {example}")
+    return {name.strip(): value for name, _, value in parts}
+
+
+def load_model(folder: Path | None) -> "Model":
+    import torch
+
+    from illocute.model import Model
+    from illocute_stream.settings import Settings
+
+    torch.set_num_threads(1)
+    return Model.load(Settings.read(model=folder).model)

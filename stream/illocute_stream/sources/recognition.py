@@ -11,7 +11,7 @@ from illocute_stream.sources import webvtt, whatsapp
 from illocute_stream.sources.options import Format
 from illocute_stream.sources.records import SHAPES
 from illocute_stream.sources.source import Source
-from illocute_stream.sources.tables import find_header
+from illocute_stream.sources.tables import message_header
 from illocute_stream.sources.times import plain
 from illocute_stream.sources.transcript import split_speaker
 
@@ -83,7 +83,7 @@ def recognise(head: bytes, source: Source) -> Format | None:
     if objects and objects >= turns:
         return Format.JSONL
     if (
-        (header := find_header(lines, options))
+        (header := message_header(lines, options))
         and len(header.fields) > 1
         and not split_speaker(lines[header.line - 1])[0]
     ):

@@ -12,7 +12,7 @@ from illocute.errors import InvalidMessageError
 from illocute.events import Place, Rejected
 from illocute.messages import Message, parse_message
 from illocute_stream.sources import chatwoot, discord, openai, slack, telegram
-from illocute_stream.sources.fields import find_fields, pick_fields
+from illocute_stream.sources.fields import MESSAGE
 from illocute_stream.sources.options import Format
 from illocute_stream.sources.source import Arrivals, Source, label
 from illocute_stream.sources.times import read_time
@@ -53,7 +53,7 @@ class Records:
             yield from arrivals(partial(self._messages, item, chat, position if chat else self.count, line), place)
 
     def names_conversation(self, record: object) -> bool:
-        return isinstance(record, dict) and "conversation_id" in find_fields(record, self._source.options.columns)
+        return isinstance(record, dict) and "conversation_id" in MESSAGE.find(record, self._source.options.columns)
 
     def _messages(self, item: object, chat: Record, position: int, line: int | None) -> list[Message]:
         if not isinstance(item, dict):
@@ -72,7 +72,7 @@ class Records:
                 return discord.messages_from_record(item, conversation)
             case Format.OPENAI:
                 return openai.messages_from_turn(item, self._conversation_id(chat), position)
-        fields = pick_fields(item, self._source.options.columns)
+        fields = MESSAGE.pick(item, self._source.options.columns)
         if "conversation_id" in fields:
             self._has_named_conversations = True
         elif chat or not (line or self._has_named_conversations):
@@ -95,14 +95,14 @@ class Records:
         if isinstance(item.get("author"), dict) and "content" in item:
             return Format.DISCORD
         is_turn = "role" in item or "call_id" in item or item.get("type") == "reasoning"
-        if is_turn and find_fields(item, {}).get("text") in (None, "content"):
+        if is_turn and MESSAGE.find(item, {}).get("text") in (None, "content"):
             return Format.OPENAI
         return None
 
     def _conversation_id(self, chat: Record) -> str:
         if not chat:
             return self._source.label
-        named = pick_fields(chat, self._source.options.columns).get("conversation_id")
+        named = MESSAGE.pick(chat, self._source.options.columns).get("conversation_id")
         if isinstance(named, str | int):
             return str(named)
         # A bare `id` is mostly a count, which the next file starts again.

@@ -1,0 +1,1 @@
+"""Measure a model against labels, and labels against each other."""

@@ -1,0 +1,1 @@
+"""Find named fields in tables and JSON, as people save them."""

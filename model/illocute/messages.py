@@ -14,6 +14,7 @@ MAX_RECORD_BYTES = 7 * 2**20  # room for that text with every character escaped
 MAX_NAME_BYTES = 1000  # in JSON: a line of a mail header, so any Message-ID fits
 MAX_META_BYTES = 4096
 MAX_META_DEPTH = 16
+JSON_FAULTS = (UnicodeError, RecursionError, msgspec.DecodeError)
 
 # As seconds this is the year 5138, and as milliseconds 1973.
 _MILLISECONDS_FROM = 1e11
@@ -98,12 +99,8 @@ def parse_message(record: bytes | Mapping[str, Any] | None) -> Message:
             fields = _decoder.decode(record.decode("utf-8-sig"))
         else:
             fields = msgspec.convert(_with_iso_time(record), _Record)
-    except UnicodeError:
-        raise InvalidMessageError("the record is not UTF-8") from None
-    except RecursionError:
-        raise InvalidMessageError("the record is nested too deeply") from None
-    except msgspec.DecodeError as error:
-        raise InvalidMessageError(str(error)) from None
+    except JSON_FAULTS as error:
+        raise refusal(error, "the record") from None
     return Message(
         conversation_id=str(fields.conversation_id),
         text=fields.text,
@@ -117,6 +114,13 @@ def parse_message(record: bytes | Mapping[str, Any] | None) -> Message:
         context=(fields.context,) if isinstance(fields.context, str) else fields.context or (),
         meta=fields.meta,
     )
+
+
+def refusal(fault: Exception, subject: str) -> InvalidMessageError:
+    """Say what one of `JSON_FAULTS` means, without quoting the content."""
+    if isinstance(fault, UnicodeError):
+        return InvalidMessageError(f"{subject} is not UTF-8")
+    return InvalidMessageError(f"{subject} is nested too deeply" if isinstance(fault, RecursionError) else str(fault))
 
 
 def parse_time(value: str | float | None) -> datetime | None:

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from illocute.engine.viterbi import MAX_UNMERGED, Decoder, Trellis
+from illocute.engine.viterbi import MAX_UNMERGED, Chain, Decoder, Trellis
 from illocute.network.crf import CRF
 from illocute.network.packing import Packing
 
@@ -85,7 +85,7 @@ def test_streaming_viterbi_equals_enumeration_whenever_it_settles(seed, settle_a
     for position, (row, settle) in enumerate(zip(rows, settle_after, strict=True)):
         for back in range(min(position, lookahead) + 1):
             totals[position - back] += row[back]
-        decoder = Decoder(crf, trellis)
+        decoder = Decoder(Chain.of(crf), trellis)
         decoder.add(row.numpy(), 0)
         shown.append(0)
         for back, old, new in decoder.relabel():
@@ -101,7 +101,7 @@ def test_streaming_viterbi_equals_enumeration_whenever_it_settles(seed, settle_a
 def test_paths_that_never_merge_are_forced_and_counted():
     crf = CRF(2).requires_grad_(False)
     crf.transitions.copy_(50 * torch.eye(2))
-    decoder, longest = Decoder(crf, Trellis()), 0
+    decoder, longest = Decoder(Chain.of(crf), Trellis()), 0
     for _ in range(MAX_UNMERGED + 10):
         decoder.add(np.zeros((1, 2), np.float32), 0)
         decoder.relabel()

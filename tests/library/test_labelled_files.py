@@ -110,11 +110,17 @@ def test_pe_is_pooled_over_dialogues_and_items_are_counted_within_each(tmp_path)
     assert {name: one.pe for name, one in result.dialogs.items()} == {"d1": 0.625, "d2": 1}
 
 
+def test_the_same_letters_in_another_unicode_form_are_the_same_label(tmp_path):
+    [result] = dimensions(tmp_path, "item,rater,label\n1,x,r\u00e9ply\n\uff11,y,re\u0301ply\n2,x,no\n2,y,\uff4e\uff4f")
+    assert (result.overall.items, result.overall.pa) == (2, 1)
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
         ("1,x,a\n1,x,b", "line 3: this rater has already given this item another label"),
         ("1,x,yes\n1,y,Yes", "line 3: 'Yes' is 'yes' on line 2"),
+        ("1,x,yes\n1,y,yes.", "line 3: 'yes.' is 'yes' on line 2"),
         ("1,x,a\n,y,a", "line 3: `item` is empty"),
         ("1,x,a\n2,y,a", "no item has labels from two raters"),
     ],

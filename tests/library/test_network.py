@@ -8,6 +8,7 @@ from torch import nn
 
 from illocute.network.config import TransformerConfig
 from illocute.network.dah import DAHCRF, Turn
+from illocute.network.gru import tanh
 from illocute.network.packing import Packing
 from tests.support.models import TINY, random_model
 
@@ -53,6 +54,25 @@ def plain_scores(network, utterances, turns):
         acts.append(network.act_head(torch.cat([states[0], summaries[0]])))
         topics.append(network.topic_head(torch.cat([states[1], summaries[1]])))
     return torch.stack(acts), torch.stack(topics)
+
+
+def test_tanh_is_the_same_on_few_values_and_on_many():
+    for count in (7, 70_000):
+        values = torch.linspace(-40, 40, count, requires_grad=True)
+        ours, theirs = tanh(values.clone()), values.tanh()
+        torch.testing.assert_close(ours, theirs)
+        torch.testing.assert_close(*(torch.autograd.grad(one.sum(), values) for one in (ours, theirs)))
+
+
+def test_rows_kept_for_tagging_do_not_outlive_training():
+    network = random_model().network
+    arguments = (UTTERANCES, TURNS, Packing([5]))
+    for _ in range(2):
+        network.encoder.words.weight.add_(0.5)
+        trained = network(*arguments).acts
+        with torch.inference_mode():
+            network(UTTERANCES[:2], TURNS[:2], Packing([2]))
+            torch.testing.assert_close(network(*arguments).acts, trained)
 
 
 def test_batched_scores_equal_the_equations_applied_one_utterance_at_a_time(model):

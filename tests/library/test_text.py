@@ -1,9 +1,11 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from illocute.text.pieces import HEAD_PIECES, TAIL_PIECES
 from illocute.text.splitting import MAX_UTTERANCE_CHARS, MAX_UTTERANCES, split_utterances
+from illocute.text.words import WordCache
 
 
 @pytest.mark.parametrize(
@@ -61,3 +63,32 @@ def test_emoji_links_and_handles_are_read_as_their_kind(bundled):
 def test_a_typed_control_token_is_plain_text(bundled):
     [ids] = bundled.vocabulary.encode(["[SEP]"])
     assert ids[-1] not in ids[:-1]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.text() | st.text("ab A@.:/[]\t\x00\x1f\u00a0\u0301\u4e2d🙂"), max_size=4))
+def test_remembered_words_give_the_tokenizer_s_own_pieces(tokenizers, texts):
+    for tokenizer, cache in tokenizers:
+        assert cache.encode(texts) == [tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+
+
+@pytest.fixture(scope="module")
+def tokenizers(bundled):
+    vocabularies = (bundled.vocabulary, bundled.vocabulary.marking_lower_case_starts())
+    found = [bundled.detector.tokenizer, *(Tokenizer.from_str(one.to_json()) for one in vocabularies)]
+    return [(tokenizer, WordCache(tokenizer)) for tokenizer in found]
+
+
+def test_the_words_that_are_remembered_are_bounded(bundled, monkeypatch):
+    monkeypatch.setattr("illocute.text.words.REMEMBERED_CHARS", 50)
+    cache = WordCache(bundled.detector.tokenizer)
+    first = cache.encode(["the word"])
+    for number in range(100):
+        cache.encode([f"the word{number}"])
+    assert len(cache._known) < 15
+    assert cache.encode(["the word"]) == first
+
+
+def test_case_can_be_marked_at_the_start_alone(bundled):
+    lower, upper, inner = bundled.vocabulary.marking_lower_case_starts().encode(["and so", "And so", "And So"])
+    assert lower != upper == inner == bundled.vocabulary.encode(["and so"])[0]

@@ -1,15 +1,15 @@
 """One conversation during a step: it takes in messages, and then turns their scores into events."""
 
-import copy
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from illocute.engine.fingerprints import Novelty
 from illocute.engine.inputs import Options
 from illocute.engine.scoring import Scored, Utterance
 from illocute.engine.state import ConversationState, ModelState
-from illocute.engine.viterbi import Decoder
+from illocute.engine.viterbi import Chain, Decoder
 from illocute.events import Alert, Change, Event, Revision, Tag, Topic, event_id
 from illocute.messages import Message
 from illocute.model import Model
@@ -35,12 +35,12 @@ class Admitted(NamedTuple):
 class Conversation:
     """Works on a copy of a state, so a step that fails leaves no trace."""
 
-    def __init__(self, conversation_id: str, state: ConversationState, model: Model, options: Options) -> None:
-        self._id, self._state, self._model, self._options = conversation_id, copy.copy(state), model, options
+    def __init__(self, name: str, state: ConversationState, model: Model, chain: Chain, options: Options) -> None:
+        self._id, self._state, self._model, self._options = name, replace(state), model, options
         self._is_foreign, self._has_decoded = state.model.model != model.id, False
         mine = ModelState(model.id) if self._is_foreign else state.model
         self.context = mine.context
-        self.decoder = Decoder(model.network.act_crf, mine.trellis)
+        self.decoder = Decoder(chain, mine.trellis)
         self._topic_counts = np.frombuffer(mine.topics, np.float32)
         self._watch = Watch(state.security, options.policy, options.fingerprinter.of)
         self._admitted = state.utterances
@@ -157,8 +157,9 @@ class Conversation:
             self._topic_counts = counts
         if not len(counts):
             return None
-        leading = int(counts.argmax())
-        return Topic(leading, round(float(counts[leading] / counts.sum()), 4), self._model.topics.version)
+        weights = counts.tolist()
+        most = max(weights)
+        return Topic(weights.index(most), round(most / sum(weights), 4), self._model.topics.version)
 
     def _relabel(self) -> list[Change]:
         acts, length = self._model.acts, self._state.utterances

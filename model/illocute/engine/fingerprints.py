@@ -17,10 +17,13 @@ class Fingerprinter:
     """Hashes under a key, so that stolen state cannot be checked against guessed text."""
 
     def __init__(self, key: bytes) -> None:
-        self._key = hashlib.blake2b(key).digest()
+        key = hashlib.blake2b(key).digest()
+        self._keyed = {size: hashlib.blake2b(key=key, digest_size=size) for size in (8, _ID_BYTES, _TEXT_BYTES)}
 
     def of(self, text: str, size: int = 8) -> bytes:
-        return hashlib.blake2b(text.encode(), key=self._key, digest_size=size).digest()
+        hashed = self._keyed[size].copy()
+        hashed.update(text.encode())
+        return hashed.digest()
 
     def recall(self, seen: bytes, message_id: str, text: str) -> tuple[Novelty, bytes]:
         """Say whether the fingerprints in `seen` have this message, and return them with it."""

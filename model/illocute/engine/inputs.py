@@ -49,12 +49,16 @@ def arrive(record: Record, place: Place) -> Arrival | Rejected:
         return Rejected.at(place, str(error))
 
 
+def is_full(messages: int, weight: int) -> bool:
+    return messages >= BATCH_MESSAGES or weight >= BATCH_WEIGHT
+
+
 def batched(arrivals: Iterable[Arrival | Rejected]) -> Iterator[list[Arrival | Rejected]]:
     batch, weight = [], 0
     for arrival in arrivals:
         batch.append(arrival)
         weight += arrival.message.weight if isinstance(arrival, Arrival) else 0
-        if len(batch) == BATCH_MESSAGES or weight >= BATCH_WEIGHT:
+        if is_full(len(batch), weight):
             yield batch
             batch, weight = [], 0
     if batch:

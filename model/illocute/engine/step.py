@@ -1,8 +1,9 @@
 """The step: states and inputs in, new states and events out. It has no clock and no I/O."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import compress, islice
@@ -14,6 +15,7 @@ from illocute.engine.conversation import Admitted, Conversation
 from illocute.engine.inputs import Arrival, Idle, Input, Options
 from illocute.engine.scoring import score
 from illocute.engine.state import ConversationState, ModelState
+from illocute.engine.viterbi import Chain
 from illocute.events import Event, Place, Rejected
 from illocute.messages import Message
 from illocute.model import Model
@@ -48,7 +50,8 @@ def step(
         now: seconds since 1970.
     """
     try:
-        return _apply(model, states, inputs, now, options)
+        with _without_collection():
+            return _apply(model, states, inputs, now, options)
     except Exception as error:
         failure = type(error)  # and no more of it, since its message may quote the text
     if len(inputs) == 1:
@@ -57,6 +60,18 @@ def step(
     first = step(model, states, inputs[:middle], now, options)
     second = step(model, {**states, **first.states}, inputs[middle:], now, options)
     return Outcome(first.states | second.states, first.events + second.events, first.oddities + second.oddities)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A batch's objects would live long enough to set off full collections, which took a seventh of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _recover(
@@ -83,12 +98,12 @@ def _recover(
 def _apply(
     model: Model, states: Mapping[str, ConversationState], inputs: Sequence[Input], now: float, options: Options
 ) -> Outcome:
-    conversations: dict[str, Conversation] = {}
+    conversations, chain = dict[str, Conversation](), Chain.of(model.network.act_crf)
     for given in inputs:
         name = given.conversation_id
         if name not in conversations and (name in states or isinstance(given, Arrival)):
             state = states.get(name) or ConversationState(cast(Arrival, given).place.id[:16], ModelState(model.id))
-            conversations[name] = Conversation(name, state, model, options)
+            conversations[name] = Conversation(name, state, model, chain, options)
 
     # 1. Redact and split the messages, each conversation's in order.
     admitted = _admit(model.detector, conversations, inputs, now)

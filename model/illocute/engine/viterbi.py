@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from illocute.arrays import Floats
+from illocute.arrays import Floats, Ints
 from illocute.network.crf import CRF
 
 MAX_UNMERGED = 64
@@ -24,6 +24,19 @@ class Trellis(msgspec.Struct, frozen=True, array_like=True, gc=False):
     shown: bytes = b""  # uint8 [unsettled]: the labels as last reported
 
 
+class Chain(NamedTuple):
+    """A CRF's scores, as decoding reads them."""
+
+    start: Floats
+    into: Floats  # [to, from]
+    rows: Ints  # where each of its rows starts
+
+    @classmethod
+    def of(cls, crf: CRF) -> "Chain":
+        start = crf.start.numpy(force=True)
+        return cls(start, crf.transitions.numpy(force=True).T.copy(), len(start) * np.arange(len(start)))
+
+
 class Relabelled(NamedTuple):
     back: int  # 1 is the latest utterance
     old: int
@@ -33,9 +46,8 @@ class Relabelled(NamedTuple):
 class Decoder:
     """Works on a copy of one conversation's `Trellis`."""
 
-    def __init__(self, crf: CRF, trellis: Trellis) -> None:
-        self._start: Floats = crf.start.numpy(force=True)
-        self._transitions: Floats = crf.transitions.numpy(force=True)
+    def __init__(self, chain: Chain, trellis: Trellis) -> None:
+        self._start, self._into, self._rows = chain
         acts = len(self._start)
         self._best = np.frombuffer(trellis.best, np.float32)
         self._pointers = [trellis.pointers[start : start + acts] for start in range(0, len(trellis.pointers), acts)]
@@ -106,16 +118,17 @@ class Decoder:
         if not len(best):
             pointers.append(bytes(len(scores)))
             return self._start + scores
-        paths = best[:, None] + self._transitions  # [from, to]
-        pointers.append(paths.argmax(axis=0).astype(np.uint8).tobytes())
-        ahead: Floats = paths.max(axis=0) + scores
-        ahead -= ahead.max()  # or a long conversation's scores would outgrow float32's precision
+        paths = self._into + best
+        sources = paths.argmax(1)
+        pointers.append(sources.astype(np.uint8).tobytes())
+        ahead: Floats = paths.take(self._rows + sources) + scores
+        ahead -= ahead[0]  # or a long conversation's scores would outgrow float32's precision
         return ahead
 
 
 def best_path(crf: CRF, scores: Floats) -> list[int]:
     """Decode a whole conversation's [utterances, acts] scores."""
-    decoder, path = Decoder(crf, Trellis()), [0] * len(scores)
+    decoder, path = Decoder(Chain.of(crf), Trellis()), [0] * len(scores)
     for row in scores:
         decoder.add(row[None], 0)
     for back, _, label in decoder.relabel():

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from illocute.network.config import BiGRUConfig, NetworkConfig
 from illocute.network.crf import CRF
 from illocute.network.encoders import BiGRUEncoder, Encoder, Pieces, TransformerEncoder
-from illocute.network.gru import GRUPair
+from illocute.network.gru import GRUPair, tanh
 from illocute.network.packing import Packing, inverse, take
 
 _TURN_SIZE = 8
@@ -72,7 +72,7 @@ class DualAttention(nn.Module):
         else:
             own_blocks = self.query.weight.view(2, -1, 2, state.shape[2]).diagonal(0, 0, 2)
             query = torch.einsum("tns,ast->nta", state, own_blocks).flatten(1)
-        energy = (keys + query.index_select(0, owners)).tanh_().view(len(keys), 2, -1)
+        energy = tanh(keys + query.index_select(0, owners)).view(len(keys), 2, -1)
         # A softmax within each utterance. Clamping keeps exp finite without a pass to find each maximum.
         weights = (energy * self.relevance).sum(2).clamp(-30, 30).exp()
         return weights / weights.new_zeros(len(query), 2).index_add_(0, owners, weights).index_select(0, owners)

@@ -1,18 +1,21 @@
 """The shared utterance encoder: word pieces in, one vector per piece out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, count, zip_longest
 from types import ModuleType
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from illocute.arrays import Ints
 from illocute.errors import MissingExtraError
 from illocute.network.config import BiGRUConfig, TransformerConfig
 from illocute.network.gru import GRUPair
 from illocute.network.packing import Packing, inverse, take
+from illocute.network.precision import has_fast_bfloat16
+from illocute.network.tables import PieceTable
 
 Pieces = Sequence[int]
 
@@ -41,6 +44,7 @@ class BiGRUEncoder(Encoder):
         self.trigrams = nn.Linear(3 * 16, config.char_size)
         self.dropout = nn.Dropout(dropout)
         self.gru = GRUPair(config.word_size + config.char_size, config.size)
+        self._gates = PieceTable(vocabulary_size, 2 * 3 * config.size)
 
     @torch.no_grad()
     def start_from(self, pieces: Sequence[str], vectors: Tensor) -> None:
@@ -51,16 +55,19 @@ class BiGRUEncoder(Encoder):
 
     def forward(self, utterances: Sequence[Pieces], before: Sequence[Pieces]) -> Tensor:
         pieces, lengths = _flatten(utterances)
-        # All that depends on the piece alone is computed once for each distinct piece.
-        distinct, slots = np.unique(pieces, return_inverse=True)
-        gates = self.gru.project(self._embed(distinct).expand(2, -1, -1)).flatten(0, 1)  # [2 * distinct, 3 * size]
+        gates, slots = self._gates.look_up(pieces, self._project)
 
         packing = Packing(lengths)
-        both_ways = np.stack([slots[packing.rows], slots[packing.mirrored_rows] + len(distinct)])
-        states = self.gru.run(take(gates, both_ways.ravel()).view(2, len(pieces), -1), packing.sizes)
+        both_ways = np.concatenate([2 * slots[packing.rows], 2 * slots[packing.mirrored_rows] + 1])
+        projected = take(gates.view(2 * len(gates), -1), both_ways).view(2, len(pieces), -1)
+        states = self.gru.run(projected, packing.sizes)
 
         side_by_side = np.stack([inverse(packing.rows), inverse(packing.mirrored_rows) + len(pieces)], axis=1)
         return take(states.flatten(0, 1), side_by_side.ravel()).view(len(pieces), self.width)
+
+    def _project(self, pieces: Ints) -> Tensor:
+        """[pieces, 2 * 3 * size]: each one's share of the forward gates, then of the backward ones."""
+        return self.gru.project(self._embed(pieces).expand(2, -1, -1)).transpose(0, 1).flatten(1).contiguous()
 
     def _embed(self, pieces: Ints) -> Tensor:
         chars = self.chars(take(self.spellings, pieces).long())  # [pieces, bytes, 16]
@@ -72,7 +79,7 @@ class BiGRUEncoder(Encoder):
 class TransformerEncoder(Encoder):
     """Any Hugging Face encoder."""
 
-    GROUP = 16  # utterances padded together
+    GROUP_PIECES = 512  # in the utterances that are padded together
 
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
@@ -86,19 +93,29 @@ class TransformerEncoder(Encoder):
         # The earlier words come last, so that an utterance's own positions do not depend on them.
         texts = [(*own, *earlier) for own, earlier in zip_longest(utterances, before, fillvalue=())]
         distinct = sorted(set(texts), key=lambda text: (len(text), text))  # "uh-huh" is encoded once
-        encoded, starts, rows = [], {}, 0
-        for first in range(0, len(distinct), self.GROUP):
-            group = distinct[first : first + self.GROUP]
-            pieces, lengths = _flatten(group)
-            mask = torch.as_tensor(np.arange(lengths[-1]) < lengths[:, None], device=self.transformer.device)
-            ids = torch.zeros_like(mask, dtype=torch.int64).masked_scatter_(
-                mask, torch.as_tensor(pieces).to(mask.device)
-            )
-            encoded.append(self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.flatten(0, 1))
-            starts.update(zip(group, count(rows, len(group[-1]))))
-            rows += mask.numel()
+        encoded, starts, rows, device = [], dict[Pieces, int](), 0, self.transformer.device
+        # Not when tagging: in 16 bits, padding would let the rest of a batch move an utterance's scores.
+        is_rough = has_fast_bfloat16(device) and not torch.is_inference_mode_enabled()
+        # On short texts, the fused attention kernels take longer than all the rest.
+        with torch.autocast(device.type, torch.bfloat16, is_rough), sdpa_kernel(SDPBackend.MATH):
+            for group in self._groups(distinct):
+                pieces, lengths = _flatten(group)
+                mask = torch.as_tensor(np.arange(lengths[-1]) < lengths[:, None], device=device)
+                ids = torch.zeros_like(mask, dtype=torch.int64)
+                ids[mask] = torch.as_tensor(pieces, device=device)
+                encoded.append(self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.flatten(0, 1))
+                starts.update(zip(group, count(rows, len(group[-1]))))
+                rows += mask.numel()
         own_rows = (range(starts[text], starts[text] + len(own)) for text, own in zip(texts, utterances, strict=True))
-        return take(torch.cat(encoded), np.fromiter(chain.from_iterable(own_rows), np.int64))
+        return take(torch.cat(encoded), np.fromiter(chain.from_iterable(own_rows), np.int64)).float()
+
+    def _groups(self, shortest_first: Sequence[Pieces]) -> Iterator[Sequence[Pieces]]:
+        first = 0
+        for last, text in enumerate(shortest_first):
+            if (last + 1 - first) * len(text) > self.GROUP_PIECES and last > first:
+                yield shortest_first[first:last]
+                first = last
+        yield shortest_first[first:]
 
 
 def _flatten(utterances: Sequence[Pieces]) -> tuple[Ints, Ints]:

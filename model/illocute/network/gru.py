@@ -4,6 +4,11 @@ import torch
 from torch import Tensor, nn
 
 
+def tanh(values: Tensor) -> Tensor:
+    """Overwrites `values`. On many of them, going through torch's sigmoid is five times as fast as its tanh."""
+    return values.tanh_() if values.numel() < 4096 else values.mul_(2).sigmoid_().mul(2).sub_(1)
+
+
 class GRUPair(nn.Module):
     """Two independent GRUs (Cho et al. 2014) sharing each matrix product, as small steps are bound by call overhead.
 
@@ -38,4 +43,4 @@ class GRUPair(nn.Module):
         input_gates, input_new = projected.split_with_sizes(parts, 2)
         state_gates, state_new = torch.baddbmm(self.state_bias, state, self.state_weight).split_with_sizes(parts, 2)
         reset, keep = (input_gates + state_gates).sigmoid_().chunk(2, 2)
-        return torch.lerp(torch.addcmul(input_new, reset, state_new).tanh_(), state, keep)
+        return torch.lerp(tanh(torch.addcmul(input_new, reset, state_new)), state, keep)

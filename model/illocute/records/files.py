@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import unicodedata
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -60,7 +61,7 @@ def fault_at(path: Path, line: int, cause: object) -> DataError:
 def spelled(value: Any) -> str:
     """A cell or a JSON value as text, so that the number 7 and "7" name the same thing."""
     if value is None or isinstance(value, str):
-        return (value or "").strip()
+        return unicodedata.normalize("NFKC", value or "").strip()
     return msgspec.json.encode(value).decode()
 
 
@@ -74,7 +75,8 @@ class Spellings:
     def check(self, label: str, line: int) -> None:
         if label not in self._checked:
             self._checked.add(label)
-            other, at = self._first.setdefault(re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", label.casefold()), (label, line))
+            plain = re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", label.casefold().removesuffix("."))
+            other, at = self._first.setdefault(plain, (label, line))
             if other != label:
                 cause = f"{label!r} is {other!r} on line {at}: spell one label alike, or name two apart"
                 raise fault_at(self._path, line, cause)

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
 from typing import Self, TypeVar
 
 from tokenizers import Regex, Tokenizer, normalizers
 from tokenizers.models import WordPiece
 from tokenizers.pre_tokenizers import BertPreTokenizer
 from tokenizers.processors import BertProcessing
+
+from illocute.text.words import WordCache
 
 _Piece = TypeVar("_Piece")
 
@@ -37,6 +40,8 @@ class Vocabulary:
         self._tokenizer = tokenizer
         # Without this, "[SEP]" typed in a message would act as the control token.
         tokenizer.encode_special_tokens = True
+        self._words = WordCache(tokenizer) if isinstance(tokenizer.pre_tokenizer, BertPreTokenizer) else None
+        self._marks = tokenizer.encode("").ids
 
     @classmethod
     def adapt(cls, tokenizer: Tokenizer) -> Self:
@@ -67,6 +72,13 @@ class Vocabulary:
         # `from_str` would raise a bare Exception.
         return cls(Tokenizer.from_buffer(text.encode()))
 
+    def marking_lower_case_starts(self) -> Self:
+        """Make "and so" differ from "And so", which in a transcript tells whether a sentence is going on."""
+        marks = [normalizers.Replace(Regex(rf"\A{letter}"), f"~ {letter}") for letter in ascii_lowercase]
+        tokenizer = Tokenizer.from_str(self.to_json())
+        tokenizer.normalizer = normalizers.Sequence([*marks, tokenizer.normalizer])
+        return type(self)(tokenizer)
+
     def to_json(self) -> str:
         return str(self._tokenizer.to_str())
 
@@ -79,7 +91,11 @@ class Vocabulary:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Return each text's ids between a start and an end mark, so that none is empty."""
-        return [_ends(encoding.ids) for encoding in self._tokenizer.encode_batch_fast(list(map(clip, texts)))]
+        clipped = list(map(clip, texts))
+        if not self._words:
+            return [_ends(encoding.ids) for encoding in self._tokenizer.encode_batch_fast(clipped)]
+        start, end = self._marks
+        return [_ends([start, *pieces, end]) for pieces in self._words.encode(clipped)]
 
     def offsets(self, clipped: str) -> list[tuple[int, int]]:
         """Where in the text each of `encode`'s pieces is."""

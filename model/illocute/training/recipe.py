@@ -37,6 +37,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     network: NetworkConfig = NetworkConfig()
     pretrained: str = "sentence-transformers/all-MiniLM-L6-v2"  # empty for a vocabulary learned from the data
     glove: Path | None = None
+    mark_case: bool = False  # whether the network is told that an utterance starts in lower case
     topics: Annotated[int, Meta(ge=2, le=256)] | Literal["coherence"] = 30
     topic_weight: Annotated[float, Meta(ge=0)] = 0.5  # alpha in equation 10
     topic_labels: Literal["utterance", "conversation", "manual"] = "utterance"  # section 3.4
@@ -46,7 +47,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     patience: Count = 4  # epochs without a better validation loss before stopping
     window: Count = 24  # utterances of a conversation that are trained on together
     batch: Count | None = None  # utterances
-    learning_rate: Positive = 2e-3
+    learning_rate: Positive = 4e-3
     pretrained_learning_rate: Positive = 1e-4  # of a transformer encoder
     weight_decay: Annotated[float, Meta(ge=0)] = 0.01
     piece_dropout: Probability = 0.0

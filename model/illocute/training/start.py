@@ -1,5 +1,6 @@
 """Build the untrained model that a recipe describes."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,7 +36,16 @@ def untrained_model(recipe: Recipe, data: Data, folder: Path) -> Model:
     acts, manual = data.acts, len(data.manual_topics) if recipe.topic_labels == "manual" else None
     torch.manual_seed(recipe.seed)
     if recipe.start:
-        return _with_other_acts(Model.load(recipe.start), recipe, acts, manual)
+        model = _with_other_acts(Model.load(recipe.start), recipe, acts, manual)
+    else:
+        model = _from_scratch(recipe, data, folder, manual)
+    if recipe.mark_case:
+        return dataclasses.replace(model, vocabulary=model.vocabulary.marking_lower_case_starts())
+    return model
+
+
+def _from_scratch(recipe: Recipe, data: Data, folder: Path, manual: int | None) -> Model:
+    acts = data.acts
     topics = _topics(recipe, data, folder)
     pretrained = None
     if recipe.pretrained and not recipe.glove:

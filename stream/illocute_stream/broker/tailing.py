@@ -11,6 +11,7 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 
 from illocute.events import Event
+from illocute.messages import JSON_FAULTS
 from illocute_stream.broker.client import client_config, reaching_kafka
 from illocute_stream.broker.topics import ensure_topics
 from illocute_stream.settings import Settings
@@ -50,5 +51,5 @@ def decode_events(records: Iterable[ConsumerRecord]) -> Iterator[Event]:
     for record in records:
         try:
             yield _decoder.decode(record.value or b"")
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except JSON_FAULTS:
             log.warning("%s, partition %d, offset %d is no event", record.topic, record.partition, record.offset)

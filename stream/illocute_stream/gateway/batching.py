@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from illocute.engine.inputs import BATCH_MESSAGES, BATCH_WEIGHT
+from illocute.engine.inputs import is_full
 from illocute.messages import Message
 from illocute_stream.errors import UnavailableError
 
@@ -80,13 +80,9 @@ class Batcher(Generic[Result]):
     def _next_batch(self) -> list[tuple[_Request[Result], Message]]:
         batch: list[tuple[_Request[Result], Message]] = []
         weight = 0
-
-        def has_room() -> bool:
-            return len(batch) < BATCH_MESSAGES and weight < BATCH_WEIGHT
-
-        while self._waiting and has_room():
+        while self._waiting and not is_full(len(batch), weight):
             request = self._waiting.popleft()
-            while request.unsent and not request.answer.done() and has_room():
+            while request.unsent and not request.answer.done() and not is_full(len(batch), weight):
                 message = request.unsent.popleft()
                 batch.append((request, message))
                 weight += message.weight

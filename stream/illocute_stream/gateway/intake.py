@@ -12,7 +12,7 @@ import msgspec
 from aiohttp import web
 
 from illocute.errors import InvalidMessageError
-from illocute.messages import Message, parse_message
+from illocute.messages import JSON_FAULTS, Message, parse_message, refusal
 from illocute_stream.errors import UnavailableError
 from illocute_stream.gateway.answers import RefusalError, answer
 from illocute_stream.gateway.backend import Backend
@@ -124,9 +124,5 @@ def _parse_all(records: Sequence[bytes | msgspec.Raw]) -> list[Message]:
 def _decode(body: bytes, shape: Any) -> Any:
     try:
         return msgspec.json.decode(body, type=shape)
-    except UnicodeError:
-        raise InvalidMessageError("the body is not UTF-8") from None
-    except RecursionError:
-        raise InvalidMessageError("the body is nested too deeply") from None
-    except msgspec.DecodeError as error:
-        raise InvalidMessageError(str(error)) from None
+    except JSON_FAULTS as error:
+        raise refusal(error, "the body") from None

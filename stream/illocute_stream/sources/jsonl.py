@@ -9,7 +9,7 @@ import msgspec
 
 from illocute.engine.inputs import Arrival, arrive
 from illocute.events import Place
-from illocute.messages import MAX_RECORD_BYTES
+from illocute.messages import JSON_FAULTS, MAX_RECORD_BYTES
 from illocute_stream.sources.documents import WRAPPERS
 from illocute_stream.sources.records import SHAPES, Records
 from illocute_stream.sources.source import Arrivals, Source
@@ -43,7 +43,7 @@ def _decode(line: bytes, records: Records) -> list[object] | None:
         return None
     try:
         values = _decoder.decode_lines(line.removeprefix(codecs.BOM_UTF8))  # several, where lines end in CR alone
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except JSON_FAULTS:
         return None
     objects = (one for value in values for one in (value if isinstance(value, list) else [value]))
     return [record for one in objects for record in _unwrap(one, records)] or None

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from illocute.errors import InvalidMessageError
 from illocute.events import Place
+from illocute.messages import JSON_FAULTS
 from illocute_stream.sources.members import Member
 from illocute_stream.sources.records import SLACK_DAY, arrivals
 from illocute_stream.sources.shapes import shaped
@@ -55,5 +56,5 @@ class SlackExports:
 def _decode(content: bytes) -> object:
     try:
         return msgspec.json.decode(content.decode("utf-8-sig"))
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except JSON_FAULTS:
         raise InvalidMessageError("the JSON is malformed, cut short or not UTF-8") from None

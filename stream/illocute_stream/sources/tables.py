@@ -9,6 +9,7 @@ import msgspec
 
 from illocute.errors import InvalidMessageError
 from illocute.events import Rejected
+from illocute.messages import JSON_FAULTS
 from illocute.records.fields import key
 from illocute.records.tables import DELIMITERS, Header, find_header, read_rows
 from illocute_stream.sources.fields import MESSAGE
@@ -73,6 +74,6 @@ def _value(field: str, cell: str) -> Any:
     if field == "meta":
         try:
             return msgspec.json.decode(cell, type=dict[str, Any])
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except JSON_FAULTS:
             raise InvalidMessageError("`meta` is not a JSON object") from None
     return (cell,) if field == "context" else cell

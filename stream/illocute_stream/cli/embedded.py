@@ -27,6 +27,7 @@ def tag(
     as_json: flags.AsJson = None,
 ) -> None:
     """Tag the messages in files, or on standard input as they arrive. Exits 1 if a record was rejected."""
+    flags.start_torch()
     from illocute.tagger import Tagger
     from illocute_stream.cli.output import output_for
     from illocute_stream.settings import Settings

@@ -1,5 +1,6 @@
 """The flags that commands share. A setting left out falls back to its `ILLOCUTE_*` variable, in `Settings`."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,11 +68,19 @@ def pairs(given: list[str] | None, flag: str, example: str) -> dict[str, str]:
     return {name.strip(): value for name, _, value in parts}
 
 
-def load_model(folder: Path | None) -> "Model":
+def start_torch() -> None:
+    # The import makes some 300,000 objects that live for good, so looking through them for garbage is wasted.
+    gc.disable()
     import torch
 
+    gc.freeze()
+    gc.enable()
+    torch.set_num_threads(1)  # a process to a core scales better than threads within one
+
+
+def load_model(folder: Path | None) -> "Model":
+    start_torch()
     from illocute.model import Model
     from illocute_stream.settings import Settings
 
-    torch.set_num_threads(1)
     return Model.load(Settings.read(model=folder).model)

@@ -48,12 +48,10 @@ def _backend(settings: "Settings", feed: "Feed") -> "Backend":
 
         return KafkaBackend(settings, feed)
 
-    import torch
-
+    flags.start_torch()
     from illocute.model import Model
     from illocute.tagger import Tagger
     from illocute_stream.gateway.embedded import EmbeddedBackend
 
-    torch.set_num_threads(1)
     tagger = Tagger(Model.load(settings.model), settings.options(), max_conversations=settings.max_conversations)
     return EmbeddedBackend(tagger, feed, settings.learn_seconds)

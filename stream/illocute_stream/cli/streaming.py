@@ -27,8 +27,7 @@ def worker(
     ] = None,
 ) -> None:
     """Tag the messages topic, keeping state in Redis. Start more workers to scale out."""
-    import torch
-
+    flags.start_torch()
     from illocute_stream.settings import Settings
     from illocute_stream.worker.app import run_worker
 
@@ -44,7 +43,6 @@ def worker(
         metrics_port=metrics_port,
         allow_lossy_redis=allow_lossy_redis,
     )
-    torch.set_num_threads(1)  # a worker to a core scales better than threads within one
     # After a failure, Faust's threads would keep a normal exit waiting.
     os._exit(run_worker(settings))
 

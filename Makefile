@@ -9,7 +9,7 @@ export PYTHONPATH := model
 STACK_PROGRAMS := redis-server:redis-server prometheus:prometheus
 TEST_PROGRAMS := $(STACK_PROGRAMS) promtool:prometheus openssl:openssl git:git chromium:chromium
 
-.PHONY: demo test lint stack up down secrets check-compose dashboards chaos model detector constraints
+.PHONY: demo test lint stack up down secrets check-compose dashboards chaos bench model detector paper constraints
 
 demo: .venv/base  ## Tag sample conversations as they arrive, with no Kafka or Redis
 	$(BIN)/python examples/replay.py examples/conversations.jsonl | $(BIN)/illocute tag --readable -
@@ -48,6 +48,10 @@ chaos: .venv/dev  ## Kill things under load, and verify that nothing was lost
 	@$(call install,$(STACK_PROGRAMS))
 	$(BIN)/python -m tests.chaos.run $(CHAOS)
 
+bench: .venv/dev  ## Time every interface beside a DistilBERT tagger, on the real chat in CHAT
+	@$(call install,$(STACK_PROGRAMS))
+	$(BIN)/python -m benchmarks $(or $(CHAT),$(error Set CHAT to the file that docs/performance.md describes)) $(PARTS)
+
 model: .venv/dev  ## Rebuild the bundled chat model from the corpora in CORPORA
 	$(BIN)/python -m chat.build $(corpora) build/chat
 	test -f build/chat-teacher/model.json || $(BIN)/illocute train model/recipes/chat-teacher.toml -o build/chat-teacher
@@ -56,6 +60,10 @@ model: .venv/dev  ## Rebuild the bundled chat model from the corpora in CORPORA
 
 detector: .venv/dev  ## Rebuild the bundled intent detector from the corpora in CORPORA
 	$(BIN)/python -m intents.train $(corpora) model/illocute/bundled/intents
+
+paper: .venv/dev  ## Train and score all that docs/accuracy.md reports, on the corpora in build/corpora
+	$(BIN)/python -m paper.tables
+	$(BIN)/python -m paper.few_shot
 
 constraints:  ## Pin what is installed in .venv
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

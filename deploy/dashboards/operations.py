@@ -3,14 +3,13 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from .panels import PER_SECOND, SECONDS, SHARE, firing, lines, listing, number, page, stacked
-from .queries import RECENT, increase, mean, quantile, rate, ratio, series
+from .queries import RECENT, WITH_GATEWAY, increase, mean, quantile, rate, ratio, series
 
 _BATCHES, _MESSAGES = "illocute_batch_messages", "illocute_batch_messages_sum"
 _LATENCY, _STAGES = "illocute_latency_seconds", "illocute_stage_seconds"
 _REJECTIONS = "illocute_rejections_total"
 _LAG = series("illocute_consumer_lag_records")
 _WORKER = "{{instance}}"
-_GATEWAY = 'job=~"${job}(-gateway)?"'  # an embedded server is its own gateway
 
 
 def operations() -> Dashboard:
@@ -98,11 +97,11 @@ def operations() -> Dashboard:
             "To the API, by route and status. A 503 means that Kafka did not take the messages.",
             {
                 "{{route}} {{status}}": "sum by (route, status) "
-                f'(rate(illocute_http_requests_total{{{_GATEWAY}, route=~"/v1/.*"}}[{RECENT}]))'
+                f'(rate(illocute_http_requests_total{{{WITH_GATEWAY}, route=~"/v1/.*"}}[{RECENT}]))'
             },
             PER_SECOND,
         ),
-        lines("Subscribers", "Open event streams.", {"streams": f"sum(illocute_subscribers{{{_GATEWAY}}})"}),
+        lines("Subscribers", "Open event streams.", {"streams": f"sum(illocute_subscribers{{{WITH_GATEWAY}}})"}),
     ]
     return page(
         "Operations",

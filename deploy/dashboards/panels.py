@@ -9,7 +9,7 @@ from grafana_foundation_sdk.models import dashboard as schema
 from grafana_foundation_sdk.models.heatmap import HeatmapColorMode
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
-from .queries import series
+from .queries import WITH_GATEWAY
 
 Line = Sequence[stat.Panel | timeseries.Panel | bargauge.Panel | heatmap.Panel | table.Panel]
 Kind = TypeVar("Kind", stat.Panel, timeseries.Panel, bargauge.Panel, heatmap.Panel, table.Panel)
@@ -120,7 +120,7 @@ def listing(title: str, about: str, query: str, columns: Mapping[str, str]) -> t
 
 
 def firing(pattern: str) -> table.Panel:
-    query = series("ALERTS", 'alertstate="firing"', f'alertname=~"{pattern}"')
+    query = f'ALERTS{{{WITH_GATEWAY}, alertstate="firing", alertname=~"{pattern}"}}'
     details = {name: name.title() for name in ("severity", "instance", "intent", "reason", "cause")}
     about = "Prometheus's Alerts page says what to do about each."
     return listing("Firing rules", about, query, {"alertname": "Rule", **details}).no_value("None")

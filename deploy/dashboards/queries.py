@@ -2,6 +2,7 @@
 
 RECENT = "$__rate_interval"
 WHOLE = "$__range"
+WITH_GATEWAY = 'job=~"${job}(-gateway)?"'  # the gateway has a job of its own, unless the server is embedded
 
 
 def series(name: str, *matchers: str) -> str:

@@ -5,6 +5,7 @@ groups:
         expr: absent(up{job="illocute"} == 1)
         for: 2m
         labels:
+          job: illocute  # `absent` keeps no label of a comparison, and dashboards list rules by job
           severity: critical
         annotations:
           summary: No worker answers, so nothing is being tagged.

@@ -21,7 +21,7 @@ tests:
       - alertname: IllocuteNoWorkers
         eval_time: 17m
         exp_alerts:
-          - exp_labels: {severity: critical}
+          - exp_labels: {job: illocute, severity: critical}
             exp_annotations:
               summary: No worker answers, so nothing is being tagged.
               action: Read the workers' logs, whose last line says why they stopped. Messages wait in Kafka for 72 hours.

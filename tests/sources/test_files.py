@@ -49,6 +49,14 @@ def test_a_maildir_is_recognised(tmp_path):
     assert said(read(tmp_path)) == said(read(INPUTS / "disclaimer.eml"))
 
 
+def test_a_maildirs_name_may_be_any_bytes(tmp_path):
+    box = tmp_path / os.fsdecode(b"Entw\xfcrfe")
+    save(box / "cur/1.host", "From: a@example.com\n\nHi.")
+    save(box / "new/2.host", "Dear diary")
+    [[arrival, rejected]] = read_batches([box])
+    assert (arrival.place.id != rejected.event_id, rejected.file.endswith("\ufffdrfe/new/2.host")) == (True, True)
+
+
 def test_a_thread_goes_on_across_eml_files(tmp_path):
     for number in range(3):
         reply = f"In-Reply-To: <{number - 1}@example.com>\n" if number else ""
@@ -81,6 +89,11 @@ def test_stated_conversations_go_on_across_files_unless_separated(tmp_path):
 def test_an_unreadable_file_is_rejected_and_the_next_is_read(content, cause, tmp_path):
     *_, rejected, message = read(save(tmp_path / "bad", content), save(tmp_path / "good", LINE))
     assert (cause in rejected.reason, "hunter2" in repr(rejected), message.text) == (True, False, "hi")
+
+
+def test_an_encoding_that_is_right_is_not_blamed_for_an_unknown_format(tmp_path):
+    [rejected] = read(save(tmp_path / "notes", "some prose".encode("utf-16")), encoding="utf-16")
+    assert "--format" in rejected.reason
 
 
 def test_a_file_with_no_words_is_reported(tmp_path, caplog):

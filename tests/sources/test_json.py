@@ -152,6 +152,19 @@ def test_chatwoot_edits_notices_endings_and_accounts():
     assert messages_from_webhook(resolved) == [Message(first.conversation_id, "", final=True)]
 
 
+@pytest.mark.parametrize("event_is_first", [True, False])
+def test_a_chatwoot_webhook_saved_as_a_document_is_not_taken_for_a_chat(event_is_first, tmp_path):
+    last = {"id": 1, "content": "hi", "account_id": 1, "conversation_id": 77}
+    event, rest = {"event": "conversation_status_changed"}, {"messages": [last, last], "status": "resolved"}
+    webhook = {"id": 77} | (event | rest if event_is_first else {"inbox_id": 3} | rest | event)
+    assert read(save(tmp_path / "webhook.json", webhook)) == [Message("77@chatwoot/1", "", final=True)]
+
+
+def test_telegram_messages_without_their_chat_are_named_after_the_file(tmp_path):
+    [message] = read(save(tmp_path / "part.json", TELEGRAM["messages"]))
+    assert message.conversation_id.startswith("part#")
+
+
 @pytest.mark.parametrize("parse", [messages_from_event, messages_from_webhook])
 @pytest.mark.parametrize("payload", [{}, [], {"type": "event_callback", "event": "message_created"}])
 def test_a_malformed_webhook_raises(parse, payload):

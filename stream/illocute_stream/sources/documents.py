@@ -14,6 +14,8 @@ from illocute_stream.sources.source import Arrivals, Source
 
 # The keys under which a document's root keeps its records. Telegram's are `chats.list` and `left_chats.list`.
 WRAPPERS = frozenset(("chats", "left_chats", "list", "conversations", "data", "items", "records", "results"))
+# A Chatwoot webhook has `messages` too, but is one record. It names its inbox before them, and its event mostly after.
+_OF_WEBHOOKS = frozenset(("event", "inbox_id"))
 
 _Event = tuple[str, Any]
 _OPENING, _CLOSING = ("start_map", "start_array"), ("end_map", "end_array")
@@ -47,7 +49,7 @@ def _records(start: _Event, events: Iterator[_Event], records: Records, of_chats
         if name in WRAPPERS and value[0] in _OPENING and not records.names_conversation(fields):
             is_record = False
             yield from _records(value, events, records, of_chats=name == "list")
-        elif name == "messages" and value[0] == "start_array":
+        elif name == "messages" and value[0] == "start_array" and not fields.keys() & _OF_WEBHOOKS:
             messages = (_build(item, events) for item in _until_closed(events))
             first = list(islice(messages, 1))
             # Messages wait in memory only while their chat's id may be yet to come.

@@ -147,7 +147,7 @@ def _why_unread(head: bytes, format_: Format | None, source: Source) -> str:
         return "a Maildir is a folder, and this is a file"
     if head.startswith(ZIP_MAGIC):
         return "a zip archive is read only when it is named as a file"
-    if not is_text(head.decode(errors="replace")):
+    if not is_text(head.decode(source.options.encoding, "replace")):
         return source.wrong_encoding
     return "the format is not recognised: name it with --format"
 

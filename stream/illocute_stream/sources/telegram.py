@@ -33,9 +33,11 @@ class _Post(Struct):
 
 
 def conversation_id(chat: Mapping[str, Any], file_label: str) -> str:
+    if "id" not in chat:
+        return file_label
     # Any other chat is numbered from its owner's side, so two people's exports can share an id.
     is_shared = str(chat.get("type")).endswith(("supergroup", "channel"))
-    return f"{chat.get('id')}@{'telegram' if is_shared else file_label}"
+    return f"{chat['id']}@{'telegram' if is_shared else file_label}"
 
 
 def messages_from_record(record: object, conversation: str) -> list[Message]:

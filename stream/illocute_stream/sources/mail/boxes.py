@@ -12,6 +12,7 @@ from illocute_stream.sources.mail.letters import Letter, read_letter
 from illocute_stream.sources.mail.mbox import split_mbox
 from illocute_stream.sources.mail.mime import MAX_MAIL_BYTES
 from illocute_stream.sources.mail.reader import MailReader
+from illocute_stream.sources.source import legible
 
 # How far a box is read ahead, to find a mail that is stored after its reply.
 WINDOW_MAILS = 2000
@@ -37,7 +38,7 @@ def read_maildir(folder: Path) -> Iterator[Arrival | Rejected]:
 
 
 def _load(path: Path) -> _Found | Rejected:
-    place = Place(file=str(path), line=1)
+    place = Place(file=legible(path), line=1)
     try:
         with path.open("rb") as file:
             return _parse(file.read(MAX_MAIL_BYTES + 1), place)

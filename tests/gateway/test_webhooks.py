@@ -97,8 +97,9 @@ def test_slack_is_answered_in_time_by_a_busy_server_and_its_retry_is_tagged_once
     assert tags(signed) == [("ok", False)]
 
 
-def test_slack_is_told_not_to_retry_what_can_never_be_read(signed):
-    answer = from_slack(signed, callback({"type": "message"}))
+@pytest.mark.parametrize("payload", [callback({"type": "message"}), {"event": POSTED}])
+def test_slack_is_told_not_to_retry_what_can_never_be_read(signed, payload):
+    answer = from_slack(signed, payload)
     assert (answer.status, answer.headers["X-Slack-No-Retry"]) == (400, "1")
 
 

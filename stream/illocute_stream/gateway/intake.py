@@ -62,7 +62,7 @@ class Intake:
                     return answer({"challenge": payload.get("challenge")})
                 if payload.get("type") == "app_rate_limited":
                     log.warning("Slack is dropping events, as the workspace is past its hourly limit")
-                messages = messages_from_event(payload) if payload.get("type") == "event_callback" else []
+                messages = messages_from_event(payload)
             except InvalidMessageError as error:
                 log.warning("An event from Slack was refused: %s", error)
                 return answer({"error": str(error)}, HTTPStatus.BAD_REQUEST, {"X-Slack-No-Retry": "1"})

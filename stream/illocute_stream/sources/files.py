@@ -19,9 +19,9 @@ from illocute_stream.sources.mail import MAX_MAIL_BYTES, MailReader, read_maildi
 from illocute_stream.sources.members import STANDARD_INPUT, ZIP_MAGIC, Member, Replay, members_of
 from illocute_stream.sources.options import Format, ReadOptions
 from illocute_stream.sources.recognition import SUFFIXES, is_text, read_head, recognise, suffix
-from illocute_stream.sources.records import SLACK_DAY, arrivals
+from illocute_stream.sources.records import SLACK_DAY
 from illocute_stream.sources.slack_export import LISTINGS, SlackExports, export_roots
-from illocute_stream.sources.source import Arrivals, Source, legible
+from illocute_stream.sources.source import Arrivals, Source, arrivals, legible
 from illocute_stream.sources.tables import read_table
 from illocute_stream.sources.transcript import read_transcript
 from illocute_stream.sources.webvtt import read_webvtt

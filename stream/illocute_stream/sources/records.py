@@ -1,33 +1,25 @@
 """Turn decoded JSON into messages, by the shape of each record."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
-from illocute.engine.inputs import Arrival
 from illocute.errors import InvalidMessageError
-from illocute.events import Place, Rejected
+from illocute.events import Place
 from illocute.messages import Message, parse_message
 from illocute_stream.sources import chatwoot, discord, openai, slack, telegram
 from illocute_stream.sources.fields import MESSAGE
 from illocute_stream.sources.options import Format
-from illocute_stream.sources.source import Arrivals, Source, label
+from illocute_stream.sources.source import Arrivals, Source, arrivals, label
 from illocute_stream.sources.times import read_time
 
 SLACK_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 SHAPES = (Format.OPENAI, Format.SLACK_EVENTS, Format.SLACK_EXPORT, Format.TELEGRAM, Format.DISCORD, Format.CHATWOOT)
 
 Record = Mapping[str, Any]
-
-
-def arrivals(read: Callable[[], list[Message]], place: Place) -> list[Arrival | Rejected]:
-    try:
-        return [Arrival(message, place) for message in read()]
-    except InvalidMessageError as error:
-        return [Rejected.at(place, str(error))]
 
 
 class Records:

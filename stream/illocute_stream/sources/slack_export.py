@@ -12,10 +12,10 @@ from illocute.errors import InvalidMessageError
 from illocute.events import Place
 from illocute.messages import JSON_FAULTS
 from illocute_stream.sources.members import Member
-from illocute_stream.sources.records import SLACK_DAY, arrivals
+from illocute_stream.sources.records import SLACK_DAY
 from illocute_stream.sources.shapes import shaped
 from illocute_stream.sources.slack import messages_from_export
-from illocute_stream.sources.source import Arrivals, Source, label
+from illocute_stream.sources.source import Arrivals, Source, arrivals, label
 
 _CHANNEL_LISTINGS = ("channels.json", "groups.json", "mpims.json", "dms.json")
 LISTINGS = (*_CHANNEL_LISTINGS, "users.json", "org_users.json")

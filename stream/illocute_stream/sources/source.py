@@ -5,7 +5,7 @@ import io
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
@@ -61,6 +61,14 @@ class Source:
 
     def warn(self, warning: str) -> None:
         _log.warning("%r: %s", self.name, warning)
+
+
+def arrivals(read: Callable[[], list[Message]], place: Place) -> list[Arrival | Rejected]:
+    """One record's messages, or its rejection."""
+    try:
+        return [Arrival(message, place) for message in read()]
+    except InvalidMessageError as error:
+        return [Rejected.at(place, str(error))]
 
 
 def label(path: PurePath, mark: str = "") -> str:

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -12,7 +13,7 @@ from illocute_stream.sources.mail.letters import Letter, read_letter
 from illocute_stream.sources.mail.mbox import split_mbox
 from illocute_stream.sources.mail.mime import MAX_MAIL_BYTES
 from illocute_stream.sources.mail.reader import MailReader
-from illocute_stream.sources.source import legible
+from illocute_stream.sources.source import arrivals, legible
 
 # How far a box is read ahead, to find a mail that is stored after its reply.
 WINDOW_MAILS = 2000
@@ -76,11 +77,8 @@ def _arrivals(reader: MailReader, mails: list[_Found | Rejected]) -> Iterator[Ar
     for mail in mails:
         if isinstance(mail, Rejected):
             yield mail
-            continue
-        try:
-            yield from [Arrival(message, mail.place) for message in reader.messages_of(mail.letter)]
-        except InvalidMessageError as error:
-            yield Rejected.at(mail.place, str(error))
+        else:
+            yield from arrivals(partial(reader.messages_of, mail.letter), mail.place)
 
 
 class _Window:

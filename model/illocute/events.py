@@ -2,7 +2,7 @@
 
 import hashlib
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import msgspec
 from msgspec import Struct
@@ -117,6 +117,7 @@ class Rejected(Struct, tag_field="type", tag="rejected", omit_defaults=True):
 
 
 Event = Tag | Revision | Alert | Rejected
+EVENT_TYPES = tuple(str(kind.__struct_config__.tag) for kind in get_args(Event))
 
 
 def event_type(event: Event) -> str:

@@ -39,5 +39,6 @@ def untrained_detector(name: str = PRETRAINED) -> Detector:
             ours |= {f"layers.{layer}.{a}.{kind}": theirs[f"{source}.{b}.{kind}"] for a, b in _LAYER_PARTS.items()}
     network = DetectorNetwork(config)
     network.load_state_dict(network.state_dict() | ours)
-    torch.nn.init.constant_(network.label_head.bias, -3.0)  # labels are rare
+    for head in (network.glance_head, network.label_head):
+        torch.nn.init.constant_(head.bias, -3.0)  # labels are rare
     return Detector(tokenizer, network)

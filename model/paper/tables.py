@@ -8,9 +8,9 @@ from paper.systems import model
 CORPORA = ("swda", "mrda", "dailydialog")
 # What was tried on each corpus. The validation split chooses among the BiGRUs, and among all.
 TRIED = {
-    "swda": ("bigru", "bigru-joint", "bigru-taught", "minilm", "roberta"),
-    "mrda": ("bigru", "bigru-averaged", "bigru-joint", "bigru-taught", "minilm"),
-    "dailydialog": ("bigru", "bigru-averaged", "bigru-joint", "bigru-taught", "minilm", "minilm-context"),
+    "swda": ("bigru", "bigru-joint", "bigru-taught", "minilm"),
+    "mrda": ("bigru", "bigru-averaged", "bigru-joint", "minilm"),
+    "dailydialog": ("bigru", "bigru-joint", "bigru-taught", "minilm", "minilm-context"),
 }
 SYSTEMS = (
     *("dah-crf", "second-seed", "conversation-topics", "manual-topics", "no-dual-attention"),

@@ -80,6 +80,8 @@ class Settings(BaseSettings):
             raise ValueError("SASL needs ILLOCUTE_KAFKA_SASL_MECHANISM, _USERNAME and _PASSWORD together")
         if (self.kafka_ca_file or self.kafka_cert_file) and not self.kafka_tls:
             raise ValueError("Kafka certificates are set, but ILLOCUTE_KAFKA_TLS is not")
+        if (self.kafka_key_file and not self.kafka_cert_file) or (self.redis_key_file and not self.redis_cert_file):
+            raise ValueError("a _KEY_FILE is set without its _CERT_FILE")
         scheme = self.redis.get_secret_value().partition("://")[0]
         if scheme not in ("redis", "rediss", "unix"):
             raise ValueError("ILLOCUTE_REDIS must start with redis://, rediss:// or unix://")

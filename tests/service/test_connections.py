@@ -132,6 +132,7 @@ def test_kafka_settings_reach_both_clients(certificate, tls, mechanism, protocol
         ({"redis": f"http://:{PASSWORD}@host"}, "must start with redis://"),
         ({"redis_ca_file": __file__}, "rediss://"),
         ({"kafka_ca_file": __file__}, "ILLOCUTE_KAFKA_TLS is not"),
+        ({"kafka_key_file": __file__}, "without its _CERT_FILE"),
         ({"hash_key": PASSWORD[:8]}, "ILLOCUTE_HASH_KEY: .*16"),
         ({"redecode_every": 0}, "ILLOCUTE_REDECODE_EVERY"),
     ],

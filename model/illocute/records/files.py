@@ -121,7 +121,7 @@ def _table(path: Path, lines: Iterator[str], fields: Fields, layout: Layout) -> 
         raise DataError(f"{path}: no header names a `{name}` column: name it with --column {name}=NAME")
     if fault := header.fault(layout.columns):
         raise fault_at(path, header.line, fault)
-    columns = {name: header.names.index(column) for name, column in header.fields.items()}
+    columns = header.columns
     for line, cells, fault in read_rows(islice(lines, header.line, None), header):
         if fault:
             raise fault_at(path, line, fault)

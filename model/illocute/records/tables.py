@@ -25,6 +25,11 @@ class Header(NamedTuple):
     fields: Mapping[str, str]
     essential: str
 
+    @property
+    def columns(self) -> dict[str, int]:
+        """Each field's position."""
+        return {field: self.names.index(name) for field, name in self.fields.items()}
+
     def fault(self, columns: Mapping[str, str]) -> str | None:
         for field, name in columns.items():
             if name and field not in self.fields:
@@ -64,8 +69,8 @@ def find_header(
 def read_rows(lines: Iterator[str], header: Header) -> Iterator[Row]:
     """The rows in the lines after the header, but for empty ones and repeats of the header."""
     names = header.names
-    essential = names.index(header.fields[header.essential])
-    ids = {field: names.index(name) for field, name in header.fields.items() if field in _IDS}
+    essential = header.columns[header.essential]
+    ids = {field: column for field, column in header.columns.items() if field in _IDS}
     width = max(number for number, name in enumerate(names, 1) if name)
     # In the last column, a delimiter that was not quoted would run on into the columns with no name.
     limit = width if essential == width - 1 else len(names)

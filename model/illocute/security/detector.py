@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 import torch
@@ -15,8 +15,9 @@ from torch import Tensor
 
 from illocute import bundled
 from illocute.security.labels import LABELS, SECRET_KINDS, Intent, Signal
-from illocute.security.network import MAX_PIECES, DetectorConfig, DetectorNetwork
+from illocute.security.network import MAX_PIECES, DetectorConfig, DetectorNetwork, Glance
 from illocute.security.spans import Span
+from illocute.text.words import WordCache
 
 FORMAT = 1
 
@@ -24,8 +25,14 @@ FORMAT = 1
 MASK_PROBABILITY = 0.2
 # From here on, something is masked even if no piece gets that far.
 DISCLOSURE_PROBABILITY = 0.4
+# The verifier stops early if its first layers give no label this much.
+NEGLIGIBLE = 0.02
 _CONTEXT_PIECES = 48  # of each line
-_GATE_SLICE, _VERIFIER_SLICE = 1024, 8  # texts in one pass, which bounds memory
+_SKIM_SLICE = 256  # texts in one pass, which bounds memory
+
+_NO_SCORES = dict.fromkeys(LABELS, 0.0)
+
+_Item = TypeVar("_Item")
 
 
 class Query(NamedTuple):
@@ -39,15 +46,16 @@ class Verdict(NamedTuple):
 
 
 class Encoded(NamedTuple):
+    text: str
     pieces: list[int]
     context_length: int
-    offsets: list[tuple[int, int]]  # in the text, of each piece after the context but the end mark
 
 
 class _Description(msgspec.Struct):
     format: int
     network: DetectorConfig
     gate_threshold: float
+    triage_threshold: float
 
 
 @dataclass(eq=False)
@@ -55,43 +63,66 @@ class Detector:
     tokenizer: Tokenizer
     network: DetectorNetwork
     gate_threshold: float = 0.0  # a logit
+    triage_threshold: float = 0.0
 
     def __post_init__(self) -> None:
         self.tokenizer.encode_special_tokens = True
+        self._words = WordCache(self.tokenizer)
 
     @torch.inference_mode()
     def screen(self, texts: Sequence[str]) -> list[bool]:
-        """Whether each text deserves the verifier's time."""
-        slices = (texts[start : start + _GATE_SLICE] for start in range(0, len(texts), _GATE_SLICE))
-        logits = (logit for part in slices for logit in self.network.screen(self.gate_pieces(part)).tolist())
+        """Whether each text deserves a second look."""
+        parts = _slices(texts)
+        logits = (logit for part in parts for logit in self.network.screen(self.gate_pieces(part)).tolist())
         return [logit > self.gate_threshold for logit in logits]
 
     @torch.inference_mode()
     def verify(self, queries: Sequence[Query]) -> list[Verdict]:
-        verdicts = []
-        for start in range(0, len(queries), _VERIFIER_SLICE):
-            encoded = [self.encode(query) for query in queries[start : start + _VERIFIER_SLICE]]
-            logits = self.network.verify([one.pieces for one in encoded], [one.context_length for one in encoded])
-            kinds = logits.kinds.softmax(1).split_with_sizes([len(one.pieces) for one in encoded])
-            for one, scores, pieces in zip(encoded, logits.labels.sigmoid().tolist(), kinds, strict=True):
-                by_label = dict(zip(LABELS, scores, strict=True))
-                is_disclosure = by_label[Intent.SECRET_DISCLOSURE] >= DISCLOSURE_PROBABILITY
-                spans = _secrets(pieces[one.context_length : -1], one.offsets, is_disclosure)
-                verdicts.append(Verdict(by_label, list(spans)))
+        verdicts: list[Verdict] = []
+        for encoded in map(self.encode, _slices(queries)):
+            doubts = (self.suspicion(encoded) > self.triage_threshold).tolist()
+            verdicts += _among_harmless(self.judge(list(compress(encoded, doubts))), doubts)
         return verdicts
 
-    def gate_pieces(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each has a start mark and two end marks, so even a text of no pieces fills the gate's window."""
-        return [[*encoding.ids, self._marks["[SEP]"]] for encoding in self.tokenizer.encode_batch_fast(texts)]
+    def suspicion(self, queries: Sequence[Encoded]) -> Tensor:
+        """Triage's logit for each query's likeliest label."""
+        return self.network.triage(*network_inputs(queries)).amax(1)
 
-    def encode(self, query: Query) -> Encoded:
-        marks, pieces = self._marks, [self._marks["[CLS]"]]
-        for is_same_speaker, line in query.context:
-            ids = self.tokenizer.encode(line, add_special_tokens=False).ids
-            pieces += [marks["+" if is_same_speaker else ">"], *ids[-_CONTEXT_PIECES:]]
-        pieces.append(marks["[SEP]"])
-        text, room = self.tokenizer.encode(query.text, add_special_tokens=False), MAX_PIECES - len(pieces) - 1
-        return Encoded([*pieces, *text.ids[:room], marks["[SEP]"]], len(pieces), text.offsets[:room])
+    def judge(self, queries: Sequence[Encoded]) -> Iterator[Verdict]:
+        """Run the verifier."""
+        for group in _groups(queries):
+            glance = self.network.glance(*network_inputs(group))
+            doubts = (glance.labels.amax(1).sigmoid() >= NEGLIGIBLE).tolist()
+            yield from _among_harmless(self._verdicts(list(compress(group, doubts)), glance.only(doubts)), doubts)
+
+    def _verdicts(self, queries: Sequence[Encoded], glance: Glance) -> Iterator[Verdict]:
+        logits = self.network.verify(glance)
+        kinds = logits.kinds.softmax(1).split_with_sizes([len(one.pieces) - one.context_length for one in queries])
+        for query, chances, pieces in zip(queries, logits.labels.sigmoid().tolist(), kinds, strict=True):
+            scores = dict(zip(LABELS, chances, strict=True))
+            is_disclosure = scores[Intent.SECRET_DISCLOSURE] >= DISCLOSURE_PROBABILITY
+            yield Verdict(scores, list(_secrets(pieces[:-1], self.offsets(query), is_disclosure)))
+
+    def gate_pieces(self, texts: Sequence[str]) -> list[list[int]]:
+        start, end = self._marks["[CLS]"], self._marks["[SEP]"]
+        return [[start, *pieces, end] for pieces in self._words.encode(texts)]
+
+    def encode(self, queries: Sequence[Query]) -> list[Encoded]:
+        lines = iter(self._words.encode([line for query in queries for _, line in query.context]))
+        marks, encoded = self._marks, []
+        for query, text in zip(queries, self._words.encode([query.text for query in queries]), strict=True):
+            pieces = [marks["[CLS]"]]
+            for is_same_speaker, _ in query.context:
+                pieces += [marks["+" if is_same_speaker else ">"], *next(lines)[-_CONTEXT_PIECES:]]
+            pieces.append(marks["[SEP]"])
+            room = MAX_PIECES - len(pieces) - 1
+            encoded.append(Encoded(query.text, [*pieces, *text[:room], marks["[SEP]"]], len(pieces)))
+        return encoded
+
+    def offsets(self, query: Encoded) -> list[tuple[int, int]]:
+        """Where in the text each piece is, from after the context until before the end mark."""
+        found: list[tuple[int, int]] = self.tokenizer.encode(query.text, add_special_tokens=False).offsets
+        return found[: len(query.pieces) - query.context_length - 1]
 
     @cached_property
     def _marks(self) -> dict[str, int]:
@@ -101,16 +132,17 @@ class Detector:
     def load(cls, folder: Path) -> Self:
         description = msgspec.json.decode((folder / "detector.json").read_bytes(), type=_Description)
         stored = load_file(folder / "weights.safetensors")
-        scales = {name.removesuffix(".scale"): stored.pop(name) for name in list(stored) if name.endswith(".scale")}
-        network = DetectorNetwork(description.network).eval().requires_grad_(False)
-        network.load_state_dict(stored)
-        for name, scale in scales.items():
-            network.get_parameter(name).mul_(scale)
-        return cls(Tokenizer.from_file(str(folder / "tokenizer.json")), network, description.gate_threshold)
+        for name in [name for name in stored if f"{name}.scale" in stored]:
+            stored[name] = stored[name].half().mul_(stored.pop(f"{name}.scale"))
+        with torch.device("meta"):  # or random weights would take time, and memory that is never given back
+            network = DetectorNetwork(description.network)
+        network.load_state_dict(stored, assign=True)
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        return cls(tokenizer, network.freeze(), description.gate_threshold, description.triage_threshold)
 
     def save(self, folder: Path) -> None:
         """Write the folder. Large matrices are stored in 8 bits, with a scale for each row."""
-        weights = dict(self.network.state_dict())
+        weights = {name: tensor.float() for name, tensor in self.network.state_dict().items()}
         for name, matrix in list(weights.items()):
             if matrix.numel() > 100_000:
                 scale = weights[f"{name}.scale"] = matrix.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
@@ -118,13 +150,38 @@ class Detector:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "weights.safetensors").write_bytes(save(weights))
         self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-        description = _Description(FORMAT, self.network.config, self.gate_threshold)
+        description = _Description(FORMAT, self.network.config, self.gate_threshold, self.triage_threshold)
         (folder / "detector.json").write_bytes(msgspec.json.format(msgspec.json.encode(description)) + b"\n")
 
 
 @cache
 def bundled_detector() -> Detector:
     return Detector.load(bundled.INTENTS)
+
+
+def network_inputs(queries: Sequence[Encoded]) -> tuple[list[list[int]], list[int]]:
+    return [query.pieces for query in queries], [query.context_length for query in queries]
+
+
+def _among_harmless(verdicts: Iterator[Verdict], doubts: Sequence[bool]) -> list[Verdict]:
+    """`verdicts` are those of the doubtful queries. With none, it is never started."""
+    return [next(verdicts) if is_doubtful else Verdict(_NO_SCORES.copy(), []) for is_doubtful in doubts]
+
+
+def _slices(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    return (items[start : start + _SKIM_SLICE] for start in range(0, len(items), _SKIM_SLICE))
+
+
+def _groups(queries: Sequence[Encoded]) -> Iterator[list[Encoded]]:
+    """None has more pieces than one query can, which bounds both memory and the shapes that kernels are made for."""
+    group, pieces = list[Encoded](), 0
+    for query in queries:
+        if (pieces := pieces + len(query.pieces)) > MAX_PIECES:
+            yield group
+            group, pieces = [], len(query.pieces)
+        group.append(query)
+    if group:
+        yield group
 
 
 def _secrets(kinds: Tensor, offsets: Sequence[tuple[int, int]], is_disclosure: bool) -> Iterator[Span]:

@@ -12,7 +12,7 @@ from illocute.errors import PolicyError
 from illocute.events import Alert
 from illocute.security.labels import Intent, Severity
 
-DEFAULT_THRESHOLD = 0.5
+DEFAULT_THRESHOLD = 0.9  # at which under 3% of the held-out look-alikes raise an alert
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True):

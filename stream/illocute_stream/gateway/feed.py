@@ -14,14 +14,13 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from illocute.events import Event, event_type, to_json
+from illocute.events import EVENT_TYPES, Event, event_type, to_json
 from illocute_stream.gateway.answers import RefusalError
 
 HELD_BYTES = 16 * 2**20
 MAX_SUBSCRIBERS = 100
 HEARTBEAT_SECONDS = 5.0
 STALL_SECONDS = 30.0  # before a subscriber that takes nothing is cut off
-EVENT_TYPES = ("tag", "revision", "alert", "rejected")
 _FRAMES_A_WRITE = 128
 
 

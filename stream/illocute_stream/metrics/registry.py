@@ -9,7 +9,7 @@ from itertools import product
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
 from illocute.engine.step import Oddity
-from illocute.events import Alert, Event, Rejected, Revision, Tag
+from illocute.events import EVENT_TYPES, Alert, Event, Rejected, Revision, Tag
 from illocute.model import Model
 from illocute.security.labels import Intent, Severity
 from illocute_stream.metrics.description import Description
@@ -39,9 +39,7 @@ class Metrics:
             return family
 
         # The values of `act` and `topic` come from the model: see `describe`.
-        self.events = counter(
-            "events", "Events produced, not counting repeats.", type=("tag", "revision", "alert", "rejected")
-        )
+        self.events = counter("events", "Events produced, not counting repeats.", type=EVENT_TYPES)
         self._utterances = counter("utterances", "Utterances tagged, by their live label.", act=())
         self._revised = counter("revised_labels", "Labels changed by revisions, by the act withdrawn.", act=())
         self._topics = counter("topic_utterances", "Utterances that have a topic, by its id.", topic=())

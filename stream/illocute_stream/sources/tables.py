@@ -41,7 +41,7 @@ def read_table(file: IO[bytes], source: Source) -> Arrivals:
 
 
 def _entries(lines: Iterator[str], header: Header, source: Source) -> Iterator[Dated]:
-    columns = {field: header.names.index(name) for field, name in header.fields.items()}
+    columns = header.columns
     keys = list(map(key, header.names))
     has_time_apart = "time" in keys and key(header.fields.get("timestamp", "")) == "date"
     position = 0

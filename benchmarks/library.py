@@ -1,66 +1,72 @@
-"""Time the embedded engine with every feature on: `python -m benchmarks.library MESSAGES.jsonl[.gz]`.
+"""The embedded engine and `illocute tag`, with the bundled model and default settings."""
 
-The file should be real chat that no model was trained on. Times are CPU time, on one thread.
-"""
-
-import gzip
+import subprocess
 import sys
-import time
-from collections.abc import Callable, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
-import msgspec
-import torch
-from msgspec.structs import replace
+from benchmarks.chat import Chat
+from benchmarks.peer import Peer
+from benchmarks.timing import heading, show, timed
+from illocute import Message, Tag, Tagger, to_json
+from illocute.events import Event
 
-from illocute import Message, Tag, Tagger
-
-
-def read_messages(path: Path, count: int) -> list[Message]:
-    """Take the conversations' messages in turn, as a live stream would bring them."""
-    conversations: dict[str, list[Message]] = {}
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
-        for row in map(msgspec.json.decode, lines):
-            message = Message(row["conversation_id"], row["text"], row["speaker"])
-            conversations.setdefault(message.conversation_id, []).append(message)
-    return list(islice(filter(None, chain.from_iterable(zip_longest(*conversations.values()))), count))
+CONVERSATIONS, LONG_CONVERSATION = 500, 100_000
+COMMAND = Path(sys.executable).with_name("illocute")
 
 
-def report(name: str, run: Callable[[Tagger], int]) -> None:
+def measure(chat: Chat, peer: Peer, scratch: Path) -> None:
+    heading("The library")
     tagger = Tagger.load()
-    tagger.tag("warm up", "warm")
-    start = time.process_time()
-    utterances = run(tagger)
-    spent = time.process_time() - start
-    print(f"{name:34} {utterances:8,} utterances {1e6 * spent / utterances:8.0f} µs each", flush=True)
+    _tags(tagger.tag_many(chat.messages(500, 50)))
+    many = list(chat.messages(len(chat.lines), CONVERSATIONS))
+    show("Tagger, many conversations", timed(lambda: _tags(Tagger(tagger.model).tag_many(many))), peer.batched)
+
+    (scratch / "many.jsonl").write_bytes(b"\n".join(map(to_json, many)))
+    show("illocute tag, with its start", timed(lambda: _command_tags(scratch / "many.jsonl")), peer.batched)
+
+    live = Tagger(tagger.model)
+    single = list(chat.messages(3_000, 20))
+    events = (e for one in single for e in live.tag(one.text, one.conversation_id, speaker=one.speaker, id=one.id))
+    show("Tagger, one message at a time", timed(lambda: _tags(events)), peer.single)
+
+    # Its first and last tenths are the same text, so only their place differs.
+    ends = list(chat.messages(LONG_CONVERSATION // 12, 1))
+    whole = [*ends, *chat.messages(8 * len(ends), 1, first=len(ends)), *ends]
+    stream = Tagger(tagger.model).tag_many(Message("long", one.text, one.speaker) for one in whole)
+    tags = (event for event in stream if isinstance(event, Tag))
+    for name, size in (("first tenth", 1), ("middle", 8), ("last tenth", 1)):
+        part = islice(tags, size * LONG_CONVERSATION // 10)
+        show(f"Tagger, one conversation: {name}", timed(partial(_tags, part)), peer.batched)
+
+    text = "\n".join(text for _, text in chat.lines[:20_000]).encode()
+    for size in (100_000, 1_000_000):
+        large = text[:size].decode(errors="ignore")
+        cost = timed(partial(_tags, Tagger(tagger.model).tag_many([Message("large", large)])))
+        show(f"Tagger, one message of {size:,} bytes", cost, peer.batched)
 
 
-def in_batches(messages: Sequence[Message]) -> Callable[[Tagger], int]:
-    return lambda tagger: sum(isinstance(event, Tag) for event in tagger.tag_many(messages))
+def measure_start(scratch: Path) -> None:
+    """The best of five, with the files in the page cache."""
+    print("\nStarting")
+    (scratch / "one.jsonl").write_bytes(to_json(Message("c", "Can you send me the invoice?")))
+    for name, arguments in (("illocute --help", ["--help"]), ("first label", ["tag", scratch / "one.jsonl"])):
+        costs = [timed(partial(_first_line, arguments)) for _ in range(5)]
+        print(f"  {name:50}{min(cost.wall for cost in costs):9.2f} s", flush=True)
 
 
-def one_by_one(messages: Sequence[Message]) -> Callable[[Tagger], int]:
-    return lambda tagger: sum(
-        isinstance(event, Tag)
-        for one in messages
-        for event in tagger.tag(one.text, one.conversation_id, speaker=one.speaker)
-    )
+def _tags(events: Iterable[Event]) -> int:
+    return sum(isinstance(event, Tag) for event in events)
 
 
-def main(path: str) -> None:
-    torch.set_num_threads(1)
-    messages = read_messages(Path(path), 5_000)
-    report("many conversations", in_batches(messages))
-    report("one conversation", in_batches([replace(one, conversation_id="one") for one in messages[:2_000]]))
-    report("one message at a time", one_by_one(messages[:500]))
-    text = "\n".join(message.text for message in messages)
-    for size in (20_000, 200_000):
-        report(
-            f"one message of {size:,} bytes",
-            in_batches([Message("large", text.encode()[:size].decode(errors="ignore"))]),
-        )
+def _command_tags(path: Path) -> int:
+    return subprocess.run([COMMAND, "tag", path], capture_output=True, check=True).stdout.count(b'{"type":"tag"')
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def _first_line(arguments: Iterable[object]) -> int:
+    with subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        assert process.stdout and process.stdout.readline()  # noqa: PT018
+        process.kill()
+    return 1

@@ -4,7 +4,6 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from benchmarks.chat import Chat
@@ -32,14 +31,11 @@ def measure(chat: Chat, peer: Peer, scratch: Path) -> None:
     events = (e for one in single for e in live.tag(one.text, one.conversation_id, speaker=one.speaker, id=one.id))
     show("Tagger, one message at a time", timed(lambda: _tags(events)), peer.single)
 
-    # Its first and last tenths are the same text, so only their place differs.
-    ends = list(chat.messages(LONG_CONVERSATION // 12, 1))
-    whole = [*ends, *chat.messages(8 * len(ends), 1, first=len(ends)), *ends]
-    stream = Tagger(tagger.model).tag_many(Message("long", one.text, one.speaker) for one in whole)
-    tags = (event for event in stream if isinstance(event, Tag))
-    for name, size in (("first tenth", 1), ("middle", 8), ("last tenth", 1)):
-        part = islice(tags, size * LONG_CONVERSATION // 10)
-        show(f"Tagger, one conversation: {name}", timed(partial(_tags, part)), peer.batched)
+    # It starts and ends with the same text, so only their place differs.
+    long, ends = Tagger(tagger.model), list(chat.messages(LONG_CONVERSATION // 11, 1))
+    for name, part in (("start", ends), ("middle", chat.messages(8 * len(ends), 1, first=len(ends))), ("end", ends)):
+        stream = long.tag_many([Message("long", one.text, one.speaker) for one in part])
+        show(f"Tagger, one conversation: its {name}", timed(partial(_tags, stream)), peer.batched)
 
     text = "\n".join(text for _, text in chat.lines[:20_000]).encode()
     for size in (100_000, 1_000_000):

@@ -15,7 +15,7 @@ import transformers
 from benchmarks.timing import Cost, heading, show, timed
 
 NAME, ACTS = "distilbert/distilbert-base-uncased", 16
-BATCH_SIZES, TRIAL = (16, 64), 128
+BATCH_SIZES, TRIAL = (4, 8, 16), 128
 
 
 class Peer(NamedTuple):

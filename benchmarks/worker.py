@@ -36,33 +36,37 @@ class Rig:
         before = self._meters()
         for message in messages:
             self._send(message)
-        self._producer.flush()
-        while self._metric("illocute_batch_messages_sum") < self._sent:
-            time.sleep(0.25)
+        self._wait_until_tagged()
         tags, cpu, wall, redis = self._meters() - before
         return Cost(int(tags), cpu / tags, wall / tags), f"(and {1e6 * redis / tags:.0f} µs in Redis)"
 
     def latencies(self, messages: Iterable[Message]) -> list[float]:
-        """Seconds from when each message was due to be sent, at `RATE`, until its first tag is read."""
-        due, taken, waiting = dict[str | None, float](), [], iter(messages)
-        with closing(Consumer({**self._client, "group.id": "bench", "fetch.wait.max.ms": 10})) as consumer:
+        """Seconds from when each message was due to be sent, at `RATE`, until the time on its first tag's record.
+
+        The tags are read afterwards, as a reader beside the worker would take its processor.
+        """
+        due, taken, start = dict[str | None, float](), [], time.time()
+        for count, message in enumerate(islice(messages, RATE * RATE_SECONDS)):
+            due[message.id] = start + count / RATE
+            time.sleep(max(0, due[message.id] - time.time()))
+            self._send(message)
+        self._wait_until_tagged()
+        with closing(Consumer({**self._client, "group.id": "bench"})) as consumer:
             topic = self._deployment.topics.events["tag"]
             consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in range(PARTITIONS)])
-            while consumer.consume(1000, timeout=2):
-                pass
-            start, count, total = time.perf_counter(), 0, RATE * RATE_SECONDS
-            while count < total or due:
-                for message in islice(waiting, max(0, min(total, int(RATE * (time.perf_counter() - start))) - count)):
-                    count += 1
-                    due[message.id] = start + count / RATE
-                    self._send(message)
-                for record in consumer.consume(1000, timeout=0.001):
+            while due:
+                for record in consumer.consume(1000, timeout=0.1):
                     if sent_at := due.pop(msgspec.json.decode(record.value() or b"")["message_id"], None):
-                        taken.append(time.perf_counter() - sent_at)
+                        taken.append(record.timestamp()[1] / 1000 - sent_at)
         return taken
 
     def megabytes(self) -> float:
         return self._metric("process_resident_memory_bytes") / 1e6
+
+    def _wait_until_tagged(self) -> None:
+        self._producer.flush()
+        while self._metric("illocute_batch_messages_sum") < self._sent:
+            time.sleep(0.25)
 
     def _send(self, message: Message) -> None:
         self._producer.produce(self._deployment.topics.messages, to_json(message), message.conversation_id.encode())
@@ -110,7 +114,7 @@ def measure(chat: Chat, peer: Peer) -> None:
 
 
 def measure_latency(chat: Chat) -> None:
-    print(f"\nMilliseconds from sending to reading the tag, at {RATE:,} messages a second")
+    print(f"\nMilliseconds from sending a message to publishing its tag, at {RATE:,} messages a second")
     for name, module in (("the ceiling", CEILING), ("one worker", WORKER)):
         with rig(chat, module) as ready:
             spoken = (one for one in chat.messages(2 * RATE * RATE_SECONDS, CONVERSATIONS) if one.text.strip())

@@ -24,6 +24,9 @@ def _layers(corpus: str, name: str) -> list[Layer]:
             return ["sizes/bigru", case]
         case "bigru-averaged":
             return ["sizes/bigru", case, {"averaging": 0.2}]
+        case "bigru-plain":
+            plain = {"path": corpus_file(corpus, "train"), "unpunctuated": 0}
+            return ["sizes/bigru", case, {"train": [plain], "piece_dropout": 0, "start": "scratch"}]
         case "bigru-joint":
             together = trained("joint", "corpora/joint", "sizes/bigru", {"epochs": 2})
             return ["sizes/bigru", case, {"start": together, "epochs": 2, "learning_rate": 2e-3}]

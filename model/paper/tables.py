@@ -9,7 +9,7 @@ CORPORA = ("swda", "mrda", "dailydialog")
 # What was tried on each corpus. The validation split chooses among the BiGRUs, and among all.
 TRIED = {
     "swda": ("bigru", "bigru-joint", "bigru-taught", "minilm"),
-    "mrda": ("bigru", "bigru-averaged", "bigru-joint", "minilm"),
+    "mrda": ("bigru", "bigru-plain", "bigru-averaged", "bigru-joint", "bigru-taught", "minilm"),
     "dailydialog": ("bigru", "bigru-joint", "bigru-taught", "minilm", "minilm-context"),
 }
 SYSTEMS = (

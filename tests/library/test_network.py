@@ -9,7 +9,8 @@ from torch import nn
 from illocute.network.config import TransformerConfig
 from illocute.network.dah import DAHCRF, Turn
 from illocute.network.gru import tanh
-from illocute.network.packing import Packing
+from illocute.network.packing import Packing, take
+from illocute.network.tables import PieceTable
 from tests.support.models import TINY, random_model
 
 UTTERANCES = [[1, 40, 41, 2], [1, 2], [1, 45, 44, 43, 40, 2], [1, 42, 2], [1, 41, 41, 2]]
@@ -62,6 +63,16 @@ def test_tanh_is_the_same_on_few_values_and_on_many():
         ours, theirs = tanh(values.clone()), values.tanh()
         torch.testing.assert_close(ours, theirs)
         torch.testing.assert_close(*(torch.autograd.grad(one.sum(), values) for one in (ours, theirs)))
+
+
+def test_a_full_table_starts_again(monkeypatch):
+    monkeypatch.setattr("illocute.network.tables.KEPT_PIECES", 4)
+    table, chance = PieceTable(9), np.random.default_rng(0)
+    with torch.inference_mode():
+        for size in chance.integers(1, 8, 200):
+            pieces = chance.integers(9, size=size)
+            found = take(*table.look_up(pieces, lambda new: torch.from_numpy(10.0 * new[:, None])))
+            assert found[:, 0].tolist() == (10 * pieces).tolist()
 
 
 def test_rows_kept_for_tagging_do_not_outlive_training():

@@ -44,7 +44,7 @@ class BiGRUEncoder(Encoder):
         self.trigrams = nn.Linear(3 * 16, config.char_size)
         self.dropout = nn.Dropout(dropout)
         self.gru = GRUPair(config.word_size + config.char_size, config.size)
-        self._gates = PieceTable(vocabulary_size, 2 * 3 * config.size)
+        self._gates = PieceTable(vocabulary_size)
 
     @torch.no_grad()
     def start_from(self, pieces: Sequence[str], vectors: Tensor) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from tokenizers import Tokenizer
 from torch import Tensor
 
@@ -131,7 +131,7 @@ class Detector:
     @classmethod
     def load(cls, folder: Path) -> Self:
         description = msgspec.json.decode((folder / "detector.json").read_bytes(), type=_Description)
-        stored = load_file(folder / "weights.safetensors")
+        stored = load((folder / "weights.safetensors").read_bytes())  # a mapped file would stay in memory
         for name in [name for name in stored if f"{name}.scale" in stored]:
             stored[name] = stored[name].half().mul_(stored.pop(f"{name}.scale"))
         with torch.device("meta"):  # or random weights would take time, and memory that is never given back

@@ -19,7 +19,6 @@ from illocute.security.labels import LABELS, SECRET_KINDS
 
 MAX_PIECES = 512
 PRODUCT_TYPE = torch.bfloat16 if has_fast_bfloat16(torch.device("cpu")) else torch.float32
-_ROW_BLOCK = 16
 _GLANCE_LAYERS = 2
 _PLACES = np.arange(3)
 
@@ -52,7 +51,7 @@ class Skimmer(nn.Module):
         # What a piece adds to the window in which it comes first, second and third.
         self.trigrams = nn.Linear(width, 3 * width)
         self.mix, self.head = nn.Linear(parts * width, width), nn.Linear(width, outputs)
-        self._shares = PieceTable(config.vocabulary_size, 3 * width)
+        self._shares = PieceTable(config.vocabulary_size)
 
     def forward(self, words: Tensor, flat: _Flat, part_starts: Ints) -> Tensor:
         """[sequences, outputs], given the [sequences, parts] places at which the parts start."""
@@ -105,8 +104,8 @@ class _Layer(nn.Module):
 
 
 def _filled(rows: Tensor) -> Tensor:
-    """oneDNN compiles and keeps a kernel for each shape, so it is shown few."""
-    return functional.pad(rows, (0, 0, 0, -len(rows) % _ROW_BLOCK))
+    """oneDNN compiles and keeps a kernel for each shape, at over half a megabyte each, so it is shown few."""
+    return functional.pad(rows, (0, 0, 0, -len(rows) % (16 if len(rows) <= 96 else 64)))
 
 
 class Glance(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import chain
 
 from tokenizers import Tokenizer
 
-REMEMBERED_CHARS = 400_000  # about 50,000 words
+REMEMBERED_CHARS = 250_000  # about 30,000 words
 
 # The space stays on, so that a rule for the start of a text does not apply to every word.
 _words = re.compile(" ?[^ ]+").findall

@@ -44,5 +44,6 @@ class PieceTable:
         return True
 
     def _forget(self) -> None:
-        self._table, self._used = torch.empty(0), 0
+        self._table: Tensor = torch.empty(0)
+        self._used: int = 0
         self._rows: Ints = np.full(self._vocabulary_size, _UNKNOWN)

@@ -38,6 +38,8 @@ def _layers(corpus: str, name: str) -> list[Layer]:
             return ["sizes/minilm", case]
         case "minilm-context":
             return ["sizes/minilm", case, {"network": {"encoder": {"context": 12}}}]
+        case "roberta":
+            return ["sizes/minilm", "sizes/roberta"]
         case "second-seed":
             return ["sizes/small", "systems/dah-crf", {"seed": 2}]
         case _:

@@ -10,7 +10,7 @@ CORPORA = ("swda", "mrda", "dailydialog")
 TRIED = {
     "swda": ("bigru", "bigru-joint", "bigru-taught", "minilm"),
     "mrda": ("bigru", "bigru-plain", "bigru-averaged", "bigru-joint", "bigru-taught", "minilm"),
-    "dailydialog": ("bigru", "bigru-joint", "bigru-taught", "minilm", "minilm-context"),
+    "dailydialog": ("bigru", "bigru-joint", "bigru-taught", "minilm", "minilm-context", "roberta"),
 }
 SYSTEMS = (
     *("dah-crf", "second-seed", "conversation-topics", "manual-topics", "no-dual-attention"),

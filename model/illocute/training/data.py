@@ -61,7 +61,8 @@ class Data:
             size = sum(map(len, conversations))
             yield f"{name}: {len(conversations):,} conversations, {size:,} utterances, {labelled:,} of them labelled"
         counts = _count_acts(chain(*self.files))
-        yield f"{len(self.acts)} acts: " + ", ".join(f"{act} {count:,}" for act, count in counts.most_common())
+        commonest_first = sorted(self.acts, key=lambda act: -counts[act])
+        yield f"{len(self.acts)} acts: " + ", ".join(f"{act} {counts[act]:,}" for act in commonest_first)
 
     def doubts(self) -> Iterator[str]:
         """What does not stop training, but may make a worse model or a flattering score."""

@@ -37,6 +37,8 @@ def train(
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn
 
+    from illocute import bundled
+    from illocute.network.config import BiGRUConfig
     from illocute.training.data import Data
     from illocute.training.recipe import read_recipe
     from illocute_stream.cli.output import printable
@@ -61,6 +63,8 @@ def train(
     if check or not output:
         return
 
+    if isinstance(recipe.network.encoder, BiGRUConfig) and recipe.start in (None, bundled.CHAT):
+        flags.start_torch()  # on a busy machine, threads that share such small steps mostly wait for each other
     from illocute.training import trainer  # only now, so that a fault in the data shows at once
 
     with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=Console(stderr=True)) as progress:

@@ -18,6 +18,10 @@ _lock = threading.Lock()  # not one for each table, which could then not be copi
 class PieceTable:
     """When tagging, rows are kept until the table is full. At other times the weights may change, so none is kept."""
 
+    _table: Tensor
+    _rows: Ints  # by piece
+    _used: int
+
     def __init__(self, vocabulary_size: int) -> None:
         self._vocabulary_size = vocabulary_size
         self._forget()
@@ -44,6 +48,4 @@ class PieceTable:
         return True
 
     def _forget(self) -> None:
-        self._table: Tensor = torch.empty(0)
-        self._used: int = 0
-        self._rows: Ints = np.full(self._vocabulary_size, _UNKNOWN)
+        self._table, self._rows, self._used = torch.empty(0), np.full(self._vocabulary_size, _UNKNOWN), 0

@@ -34,7 +34,7 @@ def evaluate(
     from illocute_stream.cli.export import page_writer
     from illocute_stream.sources.source import legible
 
-    layout, wanted = flags.layout(columns, encoding), flags.pairs(where, "--where", "topic=travel")
+    layout, wanted = flags.layout(columns, encoding), flags.pairs(where, "--where", "NAME=VALUE", "topic=travel")
     conversations = [rows for path in files for rows in read_conversations(path, layout, wanted)]
     loaded = flags.load_model(model)
     scores.check_acts(loaded, [row for rows in conversations for row in rows])

@@ -58,13 +58,13 @@ def layout(columns: list[str] | None, encoding: str | None) -> Layout:
 
 
 def column_names(columns: list[str] | None) -> dict[str, str]:
-    return {field.lower(): name for field, name in pairs(columns, "--column", "text=Body").items()}
+    return {field.lower(): name for field, name in pairs(columns, "--column", "FIELD=NAME", "text=Body").items()}
 
 
-def pairs(given: list[str] | None, flag: str, example: str) -> dict[str, str]:
+def pairs(given: list[str] | None, flag: str, form: str, example: str) -> dict[str, str]:
     parts = [one.partition("=") for one in given or ()]
     if not all(equals for _, equals, _ in parts):
-        raise UsageError(f"{flag} takes two names and an equals sign, as in {flag} {example}")
+        raise UsageError(f"{flag} takes {form}, as in {flag} {example}")
     return {name.strip(): value for name, _, value in parts}
 
 

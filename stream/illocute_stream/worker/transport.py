@@ -8,9 +8,7 @@ stays on the broker.
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord
@@ -19,8 +17,6 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, TransportT
 
 Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[None]]
-
-_EMPTY_FETCH_SECONDS = 0.002
 
 log = logging.getLogger(__name__)
 # Or these services would log their chatter as ours.
@@ -34,24 +30,7 @@ class _CommittedReader(driver.AIOKafkaConsumerThread):
         consumer = super()._create_worker_consumer(transport)
         # Faust has no setting for this, and would tag the messages of aborted transactions.
         consumer._isolation_level = "read_committed"
-        # A broker has one fetch in flight, so a long wait on its quiet partitions would hold up a busy one.
-        consumer._fetch_max_wait_ms = 100
         return consumer
-
-    async def on_start(self) -> None:
-        await super().on_start()
-        fetcher = self._ensure_consumer()._fetcher
-        fetcher._proc_fetch_request = partial(self._fetch_calmly, fetcher._proc_fetch_request)
-
-    async def _fetch_calmly(self, fetch: Callable[..., Awaitable[bool]], *request: object) -> bool:
-        """Some brokers answer an empty fetch at once. Asking again as quickly would take the GIL from the model."""
-        if await fetch(*request):
-            return True
-        with suppress(asyncio.CancelledError):  # as aiokafka's own fetch does, which its callers rely on
-            await asyncio.sleep(_EMPTY_FETCH_SECONDS)
-            while cast(BatchConsumer, self.consumer).is_busy:
-                await asyncio.sleep(_EMPTY_FETCH_SECONDS)
-        return False
 
     async def collect_group_error(self) -> KafkaError | None:
         """After an error aiokafka leaves its group until the error is collected, which Faust never does."""
@@ -75,10 +54,6 @@ class BatchConsumer(driver.Consumer):
         super().__init__(*args, **kwargs)
         self._uncommitted: dict[TP, int] = {}
         self._in_flight: asyncio.Task[None] | None = None
-
-    @property
-    def is_busy(self) -> bool:
-        return self._in_flight is not None and not self._in_flight.done()
 
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _CommittedReader(self, loop=self.loop, beacon=self.beacon)
